@@ -12,6 +12,7 @@ from embedlib.audit.subject import (
     blocks,
     lengths,
     mean_row,
+    per_row,
     some,
 )
 from embedlib.layers.token import TokenEmbedding
@@ -24,8 +25,7 @@ PROBES = 128
 
 def non_finite(subject: Subject) -> Iterator[Finding]:
     for name, _, weight, first in subject.tables_with_values():
-        parts = weight.split(ROWS_AT_ONCE)
-        finite = torch.cat([part.isfinite().all(dim=1) for part in parts])
+        finite = per_row(weight, lambda part: part.isfinite().all(dim=1))
         if len(bad := (~finite).nonzero()[:, 0] + first):
             yield Finding(
                 "non-finite",
@@ -40,11 +40,10 @@ def non_finite(subject: Subject) -> Iterator[Finding]:
 
 def padding_row(subject: Subject) -> Iterator[Finding]:
     for name, table, weight, first in subject.tables_with_values():
-        leaks = isinstance(table, nn.Embedding) and not isinstance(
-            table, TokenEmbedding
-        )
+        # The others hide the pad themselves, whatever its row holds.
+        hidden = isinstance(table, TokenEmbedding | nn.EmbeddingBag)
         pad = getattr(table, "padding_idx", None)
-        if not leaks or pad is None or not 0 <= pad - first < len(weight):
+        if hidden or pad is None or not 0 <= pad - first < len(weight):
             continue
         if (row := weight[pad - first].float()).any():
             yield Finding(
@@ -70,9 +69,10 @@ def untrained_rows(subject: Subject) -> Iterator[Finding]:
                 f"{len(rows)} rows are nearly equal "
                 f"(IDs {some(rows + first)}): "
                 f"they lie {spread:.0%} as far apart as rows usually do. That "
-                "is the mark of tokens seldom or never trained on, which a "
-                "model may confuse. Keep them out of its input, or train on "
-                "text that has them.",
+                "is the mark of tokens that training seldom or never saw or "
+                "predicted, which a model may confuse. Train on text that has "
+                "them, or keep them out of its input, apart from special "
+                "tokens that it expects.",
             )
 
 
@@ -89,9 +89,8 @@ def _largest_cluster(weight: Tensor) -> tuple[Tensor, float]:
         return nothing
 
     central = from_mean.topk(min(PROBES, len(weight)), largest=False).indices
-    probes = (
-        weight[torch.cat([central, _crowded(weight, mean)])].float() - mean
-    )
+    likely = torch.cat([central, _crowded(weight, mean)])
+    probes = weight[likely].float() - mean
     radius = NEARLY_EQUAL * usual
     counts = sum(
         torch.cdist(probes, part - mean).lt_(radius).sum(dim=1)
@@ -109,11 +108,8 @@ def _crowded(weight: Tensor, mean: Tensor) -> Tensor:
     generator = torch.Generator().manual_seed(0)
     planes = torch.randn(len(mean), bits, generator=generator).to(mean)
     digits = 2 ** torch.arange(bits, device=mean.device)
-    cells, order = torch.cat(
-        [
-            (((part - mean) @ planes > 0) * digits).sum(1)
-            for part in blocks(weight)
-        ]
+    cells, order = per_row(
+        weight, lambda part: (((part - mean) @ planes > 0) * digits).sum(dim=1)
     ).sort(stable=True)
     sizes = cells.unique_consecutive(return_counts=True)[1]
     starts = sizes.cumsum(0) - sizes

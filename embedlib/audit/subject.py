@@ -1,6 +1,6 @@
 """The model under audit, with its tables and heads found once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -55,19 +55,37 @@ class Subject:
             if linear.weight.shape == table.weight.shape
         ]
 
+    def has_tied_linear(self, table: Table) -> bool:
+        heads = self.linear_heads(table)
+        return any(head.weight is table.weight for _, head in heads)
+
 
 def blocks(weight: Tensor) -> Iterator[Tensor]:
     """A table in float32, a part at a time, so that it is never copied."""
     return (part.float() for part in weight.split(ROWS_AT_ONCE))
 
 
+def per_row(weight: Tensor, measure: Callable[[Tensor], Tensor]) -> Tensor:
+    """One value for each row, measured a block at a time.
+
+    They go into one tensor. Small results kept between large temporary ones
+    would stop the allocator from reusing those, and cost a table's memory.
+    """
+    values = measure(weight[:1].float()).new_empty(len(weight))
+    for place, part in zip(
+        values.split(ROWS_AT_ONCE), blocks(weight), strict=True
+    ):
+        place.copy_(measure(part))
+    return values
+
+
 def lengths(weight: Tensor, centre: Tensor | float = 0.0) -> Tensor:
-    return torch.cat([(part - centre).norm(dim=1) for part in blocks(weight)])
+    return per_row(weight, lambda part: (part - centre).norm(dim=1))
 
 
 def mean_row(weight: Tensor) -> Tensor:
-    sums = torch.stack([part.sum(dim=0) for part in blocks(weight)])
-    return sums.sum(dim=0) / len(weight)
+    total = sum(part.sum(dim=0) for part in blocks(weight))
+    return torch.as_tensor(total) / len(weight)
 
 
 def some(rows: Tensor) -> str:

@@ -12,7 +12,9 @@ _Held = tuple[optim.Optimizer, dict[str, Any]]
 
 
 def not_in_optimizer(subject: Subject) -> Iterator[Finding]:
-    for name, table in subject.tables if subject.optimizers else []:
+    if not subject.optimizers:
+        return
+    for name, table in subject.tables:
         weight = table.weight
         trainable = weight.requires_grad and weight.is_leaf
         if trainable and not _holders(subject, table):
@@ -29,8 +31,7 @@ def not_in_optimizer(subject: Subject) -> Iterator[Finding]:
 
 def sparse_optimizer(subject: Subject) -> Iterator[Finding]:
     for name, table in subject.tables:
-        heads = subject.linear_heads(table)
-        tied = any(head.weight is table.weight for _, head in heads)
+        tied = subject.has_tied_linear(table)
         sparse = getattr(table, "sparse", False) and not tied
         for optimizer, group in _holders(subject, table):
             kind = type(optimizer).__name__

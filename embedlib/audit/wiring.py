@@ -19,17 +19,17 @@ _FREQUENCIES = ("inv_freq", "freqs")  # how rotary layers end their names
 
 
 def vocabulary_size(subject: Subject) -> Iterator[Finding]:
-    hashed = {layer.table for _, layer in subject.modules(HashedEmbedding)}
+    hashed = subject.modules(HashedEmbedding)  # takes IDs of any size
     kinds = nn.Embedding | nn.EmbeddingBag | Int8Embedding
-    names = {t: name for name, t in subject.modules(kinds) if t not in hashed}
-    if subject.vocab_size is None or not names:
+    names = {t: name for name, t in subject.modules(kinds)}
+    if subject.vocab_size is None or hashed or not names:
         return
     table = max(names, key=lambda t: t.num_embeddings)
     model: Any = subject.model
     with suppress(AttributeError, NotImplementedError):
         named = model.get_input_embeddings()
         table = named if named in names else table
-    if not hashed and subject.vocab_size > table.num_embeddings:
+    if subject.vocab_size > table.num_embeddings:
         yield Finding(
             "vocabulary-size",
             "error",
@@ -112,9 +112,7 @@ def _head_scale(subject: Subject, table: Table) -> float | None:
     for _, head in subject.modules(TiedHead):
         if head.weight is table.weight:
             return abs(float(head.scale))
-    if all(
-        h.weight is not table.weight for _, h in subject.linear_heads(table)
-    ):
+    if not subject.has_tied_linear(table):
         return None
     configs = (getattr(m, "config", None) for m in subject.model.modules())
     if any("t5" in str(getattr(c, "model_type", "")) for c in configs):

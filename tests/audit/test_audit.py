@@ -1,4 +1,5 @@
 import copy
+import re
 
 import pytest
 import torch
@@ -7,6 +8,8 @@ from torch import nn, optim
 
 import embedlib
 from embedlib import TiedHead, TokenEmbedding, audit
+from embedlib.audit.rows import _largest_cluster
+from embedlib.course import hub
 from tests.checkpoints.test_families import REAL, TINY
 
 
@@ -56,6 +59,7 @@ def zeros():
         lambda: nn.Embedding(50_000, 2),
         lambda: nn.Embedding(50_000, 16),
         lambda: nn.EmbeddingBag(300, 32),
+        lambda: nn.EmbeddingBag.from_pretrained(torch.randn(300, 32), padding_idx=0),
         lambda: nn.Linear(3, 4),
         lambda: embedlib.HashedEmbedding(50, 32),
         lambda: embedlib.RotaryPositions(8).bfloat16(),
@@ -181,3 +185,31 @@ def test_each_finding_on_a_real_model_is_true(name):
         ids = [int(n) for n in finding.message.split("IDs ")[1].split(", …")[0].split(", ")]
         usual = torch.pdist(table.weight[:: len(table.weight) // 300]).median()
         assert torch.pdist(table.weight[ids]).median() < 0.3 * usual
+
+
+# What is known of each cluster's tokens from the tokenizer alone, and the least share of the
+# cluster that it must explain.
+KNOWN = {
+    hub.BERT: (lambda token: token.startswith("[unused"), 0.99),
+    # Bytes that are control codes, or never occur in UTF-8.
+    hub.GPT2: (lambda token: len(token) == 1 and not token.isascii(), 0.7),
+    # Rows with no token, and marks for more hidden spans than a training text had.
+    hub.T5: (lambda token: token is None or re.fullmatch(r"<extra_id_[2-9]\d>", token), 0.95),
+    # Numbers glued to a comma, and spans of years that have lost their dash.
+    hub.ALBERT: (lambda token: re.fullmatch(r"▁?(\d+,|\d{6,8})", token), 0.9),
+}
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("name", KNOWN)
+def test_a_real_cluster_holds_tokens_that_text_does_not(name):
+    explained, share = KNOWN[name]
+    rows, _ = _largest_cluster(hub.model(name).get_input_embeddings().weight.detach())
+    tokens = hub.tokenizer(name).convert_ids_to_tokens(rows.tolist())
+    assert sum(bool(explained(token)) for token in tokens) >= share * len(tokens) > 40
+
+
+@pytest.mark.download
+def test_silent_on_detrs_one_table():
+    queries = hub.tensor(hub.DETR, "query_position_embeddings.weight")
+    assert audit(nn.Embedding.from_pretrained(queries)) == []
