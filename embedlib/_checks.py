@@ -52,6 +52,11 @@ def first_outside(indices: Tensor, size: int) -> int | None:
 
 def as_mask(mask: Tensor) -> Tensor:
     """A boolean mask, from booleans or a tokenizer's zeros and ones."""
+    if not isinstance(mask, Tensor):
+        raise TypeError(
+            f"mask must be a tensor, got {type(mask).__name__}. From a "
+            "tokenizer, ask for return_tensors='pt'."
+        )
     if mask.is_floating_point():
         raise TypeError(
             f"mask must be boolean, True on real tokens, got {mask.dtype}. "

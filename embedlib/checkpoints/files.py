@@ -50,11 +50,10 @@ class Checkpoint:
         return path if path.is_file() else None
 
     def json(self, name: str) -> dict[str, Any] | None:
-        path = self.file(name)
+        if (path := self.file(name)) is None:
+            return None
         try:
-            return (
-                None if path is None else dict(json.loads(path.read_bytes()))
-            )
+            return dict(json.loads(path.read_bytes()))
         except (ValueError, TypeError) as error:
             raise ValueError(
                 f"{name} of {self.name} is not a JSON object ({error})."

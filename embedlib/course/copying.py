@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from embedlib.course.descent import adam, descend
+
 SYMBOLS = 10
 BACK = 2
 
@@ -12,15 +14,11 @@ def fit(
     model: nn.Module, length: int, device: torch.device, steps: int = 250
 ) -> nn.Module:
     """Train on fresh random sequences."""
-    optimizer = torch.optim.Adam(
-        model.to(device).parameters(), lr=0.01, fused=True
-    )
+    optimizer = adam(model.to(device).parameters(), lr=0.01)
     for _ in range(steps):
         ids = torch.randint(SYMBOLS, (16, length)).to(device)
         loss = F.cross_entropy(model(ids)[:, BACK:].mT, ids[:, :-BACK])
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        descend(optimizer, loss)
     return model
 
 

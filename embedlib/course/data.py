@@ -19,9 +19,6 @@ class Labelled(NamedTuple):
     sentences: list[list[str]]
     labels: list[int]
 
-    def first(self, count: int) -> "Labelled":
-        return Labelled(self.sentences[:count], self.labels[:count])
-
 
 def words(text: str) -> list[str]:
     """Lower-case words, without the punctuation.

@@ -33,7 +33,7 @@ class Diagram:
 
     def text(self, x: float, y: float, text: str, **options: Any) -> None:
         """Write text, centred unless ``ha`` says otherwise."""
-        options = {"ha": "center", "va": "center"} | options
+        options = {"ha": "center", "va": "center", "size": 12, **options}
         if "weight" in options:  # the Japanese font has no bold
             options["family"] = "DejaVu Sans"
         self.ax.text(x, y, text, parse_math=False, **options)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from embedlib import Vocab
+from embedlib.course.descent import adam, descend
 
 
 def windows(
@@ -39,13 +40,11 @@ def fit(
 ) -> list[float]:
     """Train with Adam; return the held-out loss after each epoch."""
     model.to(training.device)
-    optimizer = torch.optim.Adam(model.parameters(), lr=lr, fused=True)
+    optimizer = adam(model.parameters(), lr)
     losses = []
     for _ in range(epochs):
         for batch in torch.randperm(len(training)).split(16):
-            optimizer.zero_grad()
-            next_token_loss(model, training[batch]).backward()
-            optimizer.step()
+            descend(optimizer, next_token_loss(model, training[batch]))
         losses.append(mean_loss(model, held_out))
     return losses
 

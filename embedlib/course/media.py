@@ -45,8 +45,12 @@ def _in_detr(name: str) -> str:
     return f"{block}.{kind}{numbers[2] + 1}.{leaf}"
 
 
-def whisper_features() -> Any:
-    """What makes Whisper's spectrograms, from transformers."""
+def spectrogram(sound: Tensor) -> Tensor:
+    """Whisper's ``[1, 80, 3000]`` frames, from 16,000 samples a second."""
     from transformers import WhisperFeatureExtractor
 
-    return WhisperFeatureExtractor()
+    batch = WhisperFeatureExtractor()(
+        sound.numpy(), sampling_rate=16_000, return_tensors="pt"
+    )
+    frames: Tensor = batch.input_features
+    return frames

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from embedlib import Vocab, masked_mean, pad_batch
 from embedlib.course.data import Labelled
+from embedlib.course.descent import adam, descend
 
 Batch = tuple[Tensor, Tensor, Tensor]
 
@@ -48,13 +49,11 @@ def fit(
         {"params": [parameter], "lr": rates.get(name, lr)}
         for name, parameter in model.named_parameters()
     ]
-    optimizer = torch.optim.Adam(groups, fused=True)
+    optimizer = adam(groups, lr)
     for _ in range(steps):
         rows = torch.randint(len(ids), (64,))
         loss = F.cross_entropy(model(ids[rows], mask[rows]), labels[rows])
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        descend(optimizer, loss)
     return model
 
 

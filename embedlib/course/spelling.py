@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from embedlib import Vocab, pad_batch
+from embedlib.course.descent import adam, descend
 
 LETTERS = Vocab(["^", "$", *"abcdefghijklmnopqrstuvwxyz"], pad="<pad>")
 Examples = tuple[Tensor, Tensor]
@@ -42,14 +43,12 @@ def encode(words: list[str], pieces: Vocab, device: torch.device) -> Examples:
 def fit(model: nn.Module, examples: Examples, steps: int = 300) -> nn.Module:
     source, target = examples
     model.to(source.device)
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01, fused=True)
+    optimizer = adam(model.parameters(), lr=0.01)
     for _ in range(steps):
         rows = torch.randint(len(source), (64,))
         logits = model(source[rows], target[rows, :-1])
         loss = F.cross_entropy(logits.mT, target[rows, 1:], ignore_index=0)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        descend(optimizer, loss)
     return model
 
 

@@ -1,7 +1,11 @@
 """Training for the models of ratings and prices."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
+
+from embedlib.course.descent import adam, descend
 
 
 def split(count: int) -> tuple[Tensor, Tensor]:
@@ -12,31 +16,34 @@ def split(count: int) -> tuple[Tensor, Tensor]:
 
 def fit(
     model: nn.Module,
-    *inputs: Tensor,
-    target: Tensor,
+    data: Sequence[Tensor],
+    rows: Tensor,
+    *,
     epochs: int,
     lr: float = 0.01,
     penalty: float = 0.0,
 ) -> nn.Module:
-    """Minimise the squared error with Adam, in batches of 2,048.
+    """Minimise the squared error on some rows, with Adam.
 
-    With a ``penalty``, that times ``model.size(*inputs)`` joins the loss.
+    ``data`` holds the model's inputs, and then the target. With a
+    ``penalty``, that times ``model.size(*inputs)`` joins the loss.
     """
+    *inputs, target = (column[rows] for column in data)
     model.to(target.device)
-    optimizer = torch.optim.Adam(model.parameters(), lr=lr, fused=True)
+    optimizer = adam(model.parameters(), lr)
     for epoch in range(epochs):
         optimizer.param_groups[0]["lr"] = lr * (1 - epoch / epochs)
-        for rows in torch.randperm(len(target)).split(2048):
-            batch = [x[rows] for x in inputs]
-            loss = (model(*batch) - target[rows]).square().mean()
+        for part in torch.randperm(len(target)).split(2048):
+            batch = [column[part] for column in inputs]
+            loss = (model(*batch) - target[part]).square().mean()
             if penalty:
                 loss = loss + penalty * model.size(*batch)  # type: ignore[operator]
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
+            descend(optimizer, loss)
     return model
 
 
-def rmse(guess: Tensor, target: Tensor) -> float:
-    """The root of the mean squared error."""
-    return float((guess.detach() - target).square().mean().sqrt())
+@torch.no_grad()
+def rmse(model: nn.Module, data: Sequence[Tensor], rows: Tensor) -> float:
+    """The root of the mean squared error on some rows."""
+    *inputs, target = (column[rows] for column in data)
+    return float((model(*inputs) - target).square().mean().sqrt())

@@ -85,6 +85,7 @@ def _as_ids(sequence: Sequence[int] | Tensor, number: int) -> Tensor:
 
 
 def _checked_mask(x: Tensor, mask: Tensor) -> Tensor:
+    mask = as_mask(mask)
     if not x.is_floating_point():
         raise TypeError(f"x must hold floating-point vectors, got {x.dtype}.")
     if x.dim() < 2 or mask.shape != x.shape[:-1]:
@@ -92,4 +93,4 @@ def _checked_mask(x: Tensor, mask: Tensor) -> Tensor:
             "masked_mean needs x [B, S, D] and mask [B, S], got "
             f"{list(x.shape)} and {list(mask.shape)}."
         )
-    return as_mask(mask)
+    return mask

@@ -91,10 +91,8 @@ class ShardedEmbedding(TokenEmbedding):
         own_bias = own.new_zeros(len(own))
         if bias is not None:
             own_bias = local(bias)[first : first + len(own)]
-        x, size = (
-            local(hidden),
-            max(LOGITS_AT_ONCE // max(len(hidden), 1), 256),
-        )
+        x = local(hidden)
+        size = max(LOGITS_AT_ONCE // max(len(hidden), 1), 256)
         # A checkpoint makes a block's logits again when the gradient is due.
         sums = [
             checkpoint(_log_sum, x, *block, use_reentrant=False)

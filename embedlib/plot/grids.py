@@ -56,20 +56,19 @@ def table_heatmap(
         interpolation="nearest",
     )
     ax.grid(False)
-    ax.xaxis.set_major_locator(
-        MaxNLocator(6, integer=True, steps=[1, 2, 5, 10])
-    )
-    if labels is None:
-        ax.yaxis.set_major_locator(
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(
             MaxNLocator(6, integer=True, steps=[1, 2, 5, 10])
         )
-    else:
+    if labels is not None:
         ax.set_yticks(range(len(labels)), labels, **as_text())
     if max(values.shape) <= MOST_NUMBERED:
+        size = "medium" if values.shape[1] <= 4 else "small"
+        look = {"ha": "center", "va": "center", "size": size}
         for (row, column), value in np.ndenumerate(values):
             color = INK if abs(value) < 0.6 * limit else "white"
             number = f"{value:z.2f}".replace("-", "−")
-            ax.text(column, row, number, c=color, ha="center", va="center")
+            ax.text(column, row, number, look, color=color)
     if colorbar:
         ax.figure.colorbar(image, ax=ax, fraction=0.04, pad=0.02)
     return ax

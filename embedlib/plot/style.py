@@ -40,13 +40,15 @@ def for_plotly(token: str) -> str:
 
 def plotly_layout() -> dict[str, Any]:
     axis = {"gridcolor": "#E8E8E8", "zeroline": False, "automargin": True}
+    # In the template, since setting a title would replace its font too.
+    titled = {"title": {"font": {"size": 13}, "standoff": 8}}
     return {
-        "template": "none",
+        "template": {"layout": {"xaxis": titled, "yaxis": titled}},
         "colorway": COLORS,
         "font": {"size": 13, "color": INK},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
-        "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
+        "margin": {"l": 55, "r": 15, "t": 30, "b": 50},
         "legend": {"orientation": "h", "y": 1.0, "yanchor": "bottom"},
         "height": 440,
         "xaxis": axis,

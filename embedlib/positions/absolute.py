@@ -101,11 +101,11 @@ class SinusoidalPositions2D(nn.Module):
         self.waves = SinusoidalPositions(dim // 2, base=base)
 
     def forward(self, mask: Tensor) -> Tensor:
+        real = precise(as_mask(mask))
         if mask.dim() != 3:
             raise ValueError(
                 f"mask must be [B, h, w], got {list(mask.shape)}."
             )
-        real = precise(as_mask(mask))
         y, x = real.cumsum(dim=1), real.cumsum(dim=2)
         if self.normalize:
             y = 2 * torch.pi * y / y[:, -1:].clamp(min=1)

@@ -6,7 +6,7 @@ from typing import Any
 
 Speeds = tuple[float, ...]
 Settings = Mapping[str, Any]
-_TRAINED = "original_max_position_embeddings"
+TRAINED_LENGTH = "original_max_position_embeddings"
 
 
 def scaled_speeds(
@@ -66,7 +66,7 @@ def _yarn(speeds: Speeds, base: float, given: Settings) -> Speeds:
     """Slow only pairs that made few turns in training (Peng et al., 2023)."""
 
     def pair_that_makes(turns: float) -> float:
-        steps_a_radian: float = given[_TRAINED] / (2 * math.pi * turns)
+        steps_a_radian: float = given[TRAINED_LENGTH] / (2 * math.pi * turns)
         return len(speeds) * math.log(steps_a_radian, base)
 
     first = pair_that_makes(given.get("beta_fast", 32))
@@ -86,7 +86,7 @@ def _llama3(speeds: Speeds, base: float, given: Settings) -> Speeds:
     many = given.get("high_freq_factor", 4)
     if not many > few:
         raise ValueError("high_freq_factor must be above low_freq_factor.")
-    turns = given[_TRAINED] / (2 * math.pi)
+    turns = given[TRAINED_LENGTH] / (2 * math.pi)
     return tuple(
         _blend(speed, given["factor"], (many - speed * turns) / (many - few))
         for speed in speeds

@@ -124,6 +124,5 @@ def runs(
     after = length - (shift + len(ids)) % length
     alone = -1 - torch.arange(shift + after, dtype=sentence.dtype)
     sentence = torch.cat([alone[:shift], sentence, alone[shift:]])
-    return F.pad(ids, (shift, after)).view(-1, length), sentence.view(
-        -1, length
-    )
+    ids = F.pad(ids, (shift, after))
+    return ids.view(-1, length), sentence.view(-1, length)

@@ -108,10 +108,8 @@ class SpelledRows(Rows):
     def _parts(self, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """N-gram rows end to end, whose each is, and where words begin."""
         counts = self.counts[words]
-        offsets, owners = (
-            counts.cumsum(0) - counts,
-            torch.repeat_interleave(counts),
-        )
+        offsets = counts.cumsum(0) - counts
+        owners = torch.repeat_interleave(counts)
         places = torch.arange(len(owners), device=words.device)
         places += (self.starts[words] - offsets)[owners]
         return self.rows[places], owners, offsets

@@ -162,9 +162,7 @@ class Vectors:
             else:
                 weight[row] = vector
         if missing:
-            std, mean = torch.std_mean(self.weight, dim=0, correction=0)
-            noise = torch.randn(len(missing), len(std)).to(weight)
-            weight[missing] = mean + std * noise
+            weight[missing] = rows_like(self.weight, len(missing))
         names = vocab.decode(r for r in missing if r != vocab.unknown_idx)
         if names:
             warnings.warn(
@@ -227,6 +225,13 @@ class Vectors:
             subwords = replace(subwords, weight=affine(subwords.weight))
         mapped = Vectors(self.tokens, affine(self.weight))
         return with_subwords(mapped, subwords)
+
+
+def rows_like(table: Tensor, count: int) -> Tensor:
+    """Random rows with each column's own mean and standard deviation."""
+    std, mean = torch.std_mean(table, dim=0, correction=0)  # each [D]
+    noise = torch.randn(count, table.shape[1]).to(table)
+    return mean + std * noise
 
 
 def with_subwords(vectors: Vectors, subwords: Subwords | None) -> Vectors:

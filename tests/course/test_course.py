@@ -29,9 +29,24 @@ def test_raises_fails_when_nothing_is_raised():
 def test_table_cells_stay_text(monkeypatch):
     shown = []
     monkeypatch.setattr(display, "display", lambda bundle, raw: shown.append(bundle))
-    display.show_table(["<s>"], [["</script>$x$"]])
+    display.show_table(["<s>"], {"</script>$x$": []})
     page = shown[0]["text/html"]
     assert "&lt;s&gt;" in page and "</script>" not in page and "$x$" not in page
+
+
+def test_table_cells_take_their_formats(monkeypatch):
+    shown = []
+    monkeypatch.setattr(display, "display", lambda bundle, raw: shown.append(bundle))
+    display.show_table("abc", {"row": (1234, torch.tensor([0.5, 0.25]))}, [",", ".0%"])
+    assert "<tr><td>row</td><td>1,234</td><td>50%, 25%</td></tr>" in shown[0]["text/html"]
+    with pytest.raises(ValueError):
+        display.show_table("abc", {"too short": [1]})
+
+
+def test_a_slider_opens_at_its_start():
+    figure = display.slider({n: [{"y": [n]}] for n in (5, 7, 9)}, "n", start=7)
+    assert [trace.visible for trace in figure.data] == [False, True, False]
+    assert figure.layout.sliders[0].active == 1
 
 
 def test_the_review_split_is_balanced_and_shares_no_sentence():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from embedlib import masked_mean, pad_batch
+from embedlib import SinusoidalPositions2D, masked_mean, pad_batch, position_ids
 
 batches = st.lists(st.lists(st.integers(0, 9), max_size=6), min_size=1, max_size=5)
 
@@ -59,3 +59,12 @@ def test_masked_mean_refuses_a_mask_that_it_might_misread():
         masked_mean(torch.ones(2, 3, 4), torch.ones(2, 1, dtype=torch.bool))
     with pytest.raises(TypeError, match="boolean"):
         masked_mean(torch.ones(2, 3, 4), torch.zeros(2, 3))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [position_ids, SinusoidalPositions2D(4), lambda mask: masked_mean(torch.ones(1, 2, 3), mask)],
+)
+def test_a_mask_that_is_still_a_list_is_named(use):
+    with pytest.raises(TypeError, match="mask must be a tensor, got list"):
+        use([[1, 0]])

@@ -4,9 +4,9 @@ from embedlib.checkpoints.files import Checkpoint
 from embedlib.checkpoints.recipe import Recipe, table
 from embedlib.layers.stack import InputEmbedding
 from embedlib.positions.rotary import RotaryPositions
+from embedlib.positions.scaling import TRAINED_LENGTH
 
 _TABLE = ("embed_tokens.weight",)
-_TRAINED = "original_max_position_embeddings"
 
 
 def _input_layer(checkpoint: Checkpoint) -> InputEmbedding:
@@ -25,7 +25,7 @@ def _rotary(checkpoint: Checkpoint) -> RotaryPositions:
     if rope.get("rope_type", rope.get("type", "default")) == "default":
         return RotaryPositions(head_dim, base=base)
     longest = config.get("max_position_embeddings", 2048)
-    scaling = {_TRAINED: config.get(_TRAINED, longest), **rope}
+    scaling = {TRAINED_LENGTH: config.get(TRAINED_LENGTH, longest), **rope}
     return RotaryPositions(head_dim, base=base, scaling=scaling)
 
 
