@@ -16,7 +16,7 @@ class PatchEmbedding(nn.Module):
     Args:
         patch_size: The side of a patch. It must divide h and w.
         embedding_dim: The width, D.
-        channels: C.
+        channels: The number of channels, C.
 
     Example:
         >>> PatchEmbedding(16, 8)(torch.zeros(1, 3, 32, 48)).shape

@@ -1,6 +1,19 @@
 """Typical wrong answers: an exercise, a piece of its solution, the slip, and the hint due."""
 
 SLIPS = [
+    ("embed_words", "E[torch.tensor(ids)]", "[E[n] for n in ids]", "tensor, not a list"),
+    ("make_one_hot", ".float()", "", "make it float"),
+    ("table_bytes", "dtype.itemsize", "2", "(7, 5, torch.float64), expected 280, got 70"),
+    ("dot_at_distance", "cos().sum()", "sin().sum().item()", "for dot_at_distance(3, 12)"),
+    ("clipped_lookup", "E[ids]", "F.embedding(ids, E, max_norm=limit)", "changed argument 1"),
+    ("fold_rare", "masked_fill", "masked_fill_", "changed argument 1"),
+    ("odd_one_out", "unit @ unit.T", "unit @ rows.T", "long row"),
+    ("recommend", "(Q @ p)", "(Q @ p / Q.norm(dim=1))", "length counts"),
+    ("quantize", "(x, codebook)", "(F.normalize(x), F.normalize(codebook))", "not the cosine"),
+    ("unmoved_rows", "(before == after)", "before.isclose(after)", "small change"),
+    ("unmoved_rows", "(before == after).all(dim=1)", "(before.sum(1) == after.sum(1))", "cancel"),
+    ("sharded_loss", "logsumexp(dim=0)", "sum(dim=0).log()", "undo those"),
+    ("contexts", "[:-1]", "[1:]", "first token"),
     ("embed_words", 'else "<unk>"', "else vocabulary[0]", "has ID 0"),
     (
         "embed_words",

@@ -33,7 +33,7 @@ FAULTS = {
     "debugging": ("audit", "type(result)(result[1:])"),
     "weight_tying": ("TiedHead.forward", "result * 1.001"),
 }
-SLOW_CELLS = {"context": r"borrowed|curves|spell", "categories": r"errors|learned"}
+SLOW_CELLS = {"context": r"try_out|curves|spell", "categories": r"errors|models|learned"}
 WRAP = """
 import functools
 import embedlib

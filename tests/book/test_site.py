@@ -11,6 +11,23 @@ from tests.book.chapters import PATHS, ROOT
 pytestmark = pytest.mark.site
 PAGES = [*sorted(ROOT.glob("book/**/*.md")), *PATHS.values()]
 WIDTH = 375
+# A Japanese or Chinese character is a full em wide, and the box drawn in its place is narrower.
+MISSING_GLYPHS = """async () => {
+  await document.fonts.ready;
+  const texts = document.createTreeWalker(document.querySelector("article"), NodeFilter.SHOW_TEXT);
+  const range = document.createRange();
+  let missing = "";
+  for (let text; (text = texts.nextNode()); ) {
+    const em = parseFloat(getComputedStyle(text.parentElement).fontSize);
+    for (const found of text.data.matchAll(/[\\u4e00-\\u9fff]/g)) {
+      range.setStart(text, found.index);
+      range.setEnd(text, found.index + 1);
+      const { width } = range.getBoundingClientRect();
+      if (width > 0 && width < 0.9 * em) missing += found[0];
+    }
+  }
+  return missing;
+}"""
 
 
 @pytest.fixture
@@ -55,11 +72,13 @@ def test_page(page, site, source):
         assert figure.locator(".main-svg").first.bounding_box()["width"] <= WIDTH
         if figure.locator(".slider-container").count():
             before = figure.locator(".cartesianlayer").inner_html()
-            figure.locator(".slider-rail-touch-rect").click()
+            rail = figure.locator(".slider-rail-touch-rect")
+            rail.click(position={"x": rail.bounding_box()["width"] - 5, "y": 5})
             page.wait_for_function(
                 "([f, old]) => f.querySelector('.cartesianlayer').innerHTML != old",
                 arg=[figure.element_handle(), before],
             )
+    assert page.evaluate(MISSING_GLYPHS) == ""
     page.evaluate("document.querySelectorAll('article details').forEach(d => d.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
     assert page.locator("article").first.evaluate("a => a.scrollWidth - a.clientWidth") <= 1

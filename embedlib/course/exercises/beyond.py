@@ -8,7 +8,7 @@ from embedlib.course.exercises.judge import Attempt, compare, exercise
 
 @exercise
 def recommend(attempt: Attempt) -> None:
-    films = torch.tensor([[-3.0, 0], [5, 1], [-1, 0], [2, 0], [-9, 0]])
+    films = torch.tensor([[-3.0, 0], [5, 1], [-1, 0], [2, 0], [-9, 9]])
     seen = torch.tensor([False, True, False, False, False])
     compare(
         attempt(torch.tensor([1.0, 0.5]), films, seen, 2),
@@ -17,6 +17,7 @@ def recommend(attempt: Attempt) -> None:
             "you recommend a film that they have seen.": [1, 3],
             "a seen film's score of 0 beats negative scores.": [3, 1],
             "those are places in a shortened list, not IDs.": [2, 1],
+            "rank by the dot product: a film's length counts.": [3, 4],
         },
     )
 
@@ -52,4 +53,9 @@ def quantize(attempt: Attempt) -> None:
         attempt(torch.tensor([[0.1, 2], [2, 0.1]]), codebook),
         torch.tensor([1, 0]),
         {"use the smallest distance, not the largest product.": [2, 2]},
+    )
+    compare(
+        attempt(torch.tensor([[1.2, 1.0]]), codebook),
+        torch.tensor([0]),
+        {"use the distance, not the cosine.": [2]},
     )

@@ -14,6 +14,10 @@ class Mistake(Exception):
     """What is likely wrong with an attempt."""
 
 
+class _Mismatch(Mistake):
+    """An answer that is none of the usual wrong ones."""
+
+
 class _Unattempted(Exception):
     pass
 
@@ -32,9 +36,14 @@ def verdict(attempt: Attempt) -> str:
             "and pass the function itself to check()."
         )
 
+    asked = ""
+
     def call(*arguments: Any) -> Any:
+        nonlocal asked
+        asked = f"{name}({', '.join(map(_short, arguments))})"
+        given = copy.deepcopy(arguments)
         try:
-            result = attempt(*copy.deepcopy(arguments))
+            result = attempt(*given)
         except NotImplementedError:
             raise _Unattempted from None
         except Exception as error:
@@ -43,6 +52,14 @@ def verdict(attempt: Attempt) -> str:
             ) from error
         if result is None:
             raise Mistake("your function returns nothing. Add a return.")
+        for number, (old, new) in enumerate(
+            zip(arguments, given, strict=True)
+        ):
+            if isinstance(old, torch.Tensor) and not torch.equal(old, new):
+                raise Mistake(
+                    f"your function changed argument {number + 1}, which its "
+                    "caller still needs. Work on a copy."
+                )
         return result
 
     with torch.random.fork_rng(devices=[]):
@@ -51,6 +68,9 @@ def verdict(attempt: Attempt) -> str:
             CHECKS[name](call)
         except _Unattempted:
             return f"{name}: not attempted yet."
+        except _Mismatch as mistake:
+            case = f"for {asked}, " if len(asked) < 120 else ""
+            return f"{name}: not yet: {case}{mistake}"
         except Mistake as mistake:
             return f"{name}: not yet: {mistake}"
     return f"{name}: correct."
@@ -63,16 +83,24 @@ def compare(got: Any, right: Any, wrong: Mapping[str, Any]) -> None:
     for message, answer in wrong.items():
         if _same(got, answer):
             raise Mistake(message)
-    if not isinstance(right, torch.Tensor):
-        raise Mistake(f"expected {right!r:.200}, got {got!r:.200}.")
-    if not isinstance(got, torch.Tensor):
-        raise Mistake(f"return a tensor, not a {type(got).__name__}.")
-    if got.shape != right.shape:
-        raise Mistake(
-            f"expected shape {list(right.shape)}, got {list(got.shape)}."
-        )
-    gap = (got.detach().cpu().double() - right.double()).abs().max()
-    raise Mistake(f"the shape is right, but values are off by {gap:.2g}.")
+    if isinstance(right, torch.Tensor) and right.dim():
+        if not isinstance(got, torch.Tensor):
+            raise Mistake(f"return a tensor, not a {type(got).__name__}.")
+        if got.shape != right.shape:
+            raise Mistake(
+                f"expected shape {list(right.shape)}, got {list(got.shape)}."
+            )
+        if right.is_floating_point():
+            gap = (got.detach().cpu().double() - right).abs().max()
+            raise Mistake(
+                f"the shape is right, but values are off by {gap:.2g}."
+            )
+    raise _Mismatch(f"expected {_short(right)}, got {_short(got)}.")
+
+
+def _short(value: Any) -> str:
+    value = value.tolist() if isinstance(value, torch.Tensor) else value
+    return f"{value:.4g}" if isinstance(value, float) else f"{value!r:.200}"
 
 
 def _same(got: Any, answer: Any) -> bool:
@@ -82,7 +110,10 @@ def _same(got: Any, answer: Any) -> bool:
             for x in (got, answer)
         )
     except (TypeError, ValueError, RuntimeError):
-        return type(got) is type(answer) and bool(got == answer)
+        try:  # sets, or lists of words
+            return type(got) is type(answer) and bool(got == answer)
+        except RuntimeError:  # a list of tensors
+            return False
     exact = not torch.as_tensor(answer).is_floating_point()
     tolerance = 0.0 if exact else 1e-4
     return a.shape == b.shape and torch.allclose(

@@ -1,5 +1,7 @@
 """Checks for part II: meaning."""
 
+from collections import Counter
+
 import torch
 import torch.nn.functional as F
 
@@ -35,6 +37,11 @@ def odd_one_out(attempt: Attempt) -> None:
         },
     )
     compare(attempt(rows.roll(1, dims=0)), 3, {})
+    compare(
+        attempt(torch.tensor([[10.0, 0.0], [0.0, 1.0], [0.1, 1.0]])),
+        0,
+        {"a long row drags the mean: scale all to length 1 first.": 1},
+    )
 
 
 @exercise
@@ -55,7 +62,7 @@ def remove_direction(attempt: Attempt) -> None:
 @exercise
 def text_coverage(attempt: Attempt) -> None:
     compare(
-        attempt({"the": 7, "zany": 1, "film": 2}, {"the", "film", "a", "of"}),
+        attempt(Counter(the=7, zany=1, film=2), {"the", "film", "a", "of"}),
         0.9,
         {
             "you counted distinct words, not occurrences.": 2 / 3,

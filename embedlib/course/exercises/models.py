@@ -118,6 +118,7 @@ def contexts(attempt: Attempt) -> None:
         runs[:3],
         {
             "the last run has no token after it.": runs,
+            "start at the first token.": runs[1:],
             "the runs overlap: move on by one token.": runs[::2],
         },
     )

@@ -15,6 +15,9 @@ def owner(attempt: Attempt) -> None:
         ids // 4,
         {
             "round the share up, or the last ID has no owner.": ids // 3,
+            "the last process gets fewer rows, not more.": (ids // 3).clamp(
+                max=2
+            ),
             "each process holds one unbroken range.": ids % 3,
         },
     )
@@ -32,21 +35,26 @@ def sharded_loss(attempt: Attempt) -> None:
         {
             "the pieces are logarithms: do not just add them.": (
                 sums.sum(dim=0) - wanted
-            ).mean()
+            ).mean(),
+            "the pieces are logarithms: undo those before you add.": (
+                sums.sum(dim=0).log() - wanted
+            ).mean(),
         },
     )
 
 
 @exercise
 def unmoved_rows(attempt: Attempt) -> None:
-    before = torch.ones(4, 2)
-    after = before + torch.tensor([[0, 0], [0, 1], [2, 2], [0, 0]])
+    before = torch.ones(5, 2)
+    change = torch.tensor([[0, 0], [0, 1], [2, -2], [0, 0], [1e-6, 1e-6]])
     compare(
-        attempt(before, after),
+        attempt(before, before + change),
         torch.tensor([0, 3]),
         {
             "a row has moved if any one value has.": [0, 1, 3],
-            "those are the rows that moved.": [1, 2],
+            "changes can cancel in a sum.": [0, 2, 3],
+            "a small change is still a change.": [0, 3, 4],
+            "those are the rows that moved.": [1, 2, 4],
         },
     )
 

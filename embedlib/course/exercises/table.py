@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from embedlib import pad_batch
-from embedlib.course.exercises.judge import Attempt, compare, exercise
+from embedlib.course.exercises.judge import Attempt, Mistake, compare, exercise
 
 
 @exercise
@@ -54,14 +54,17 @@ def renumber(attempt: Attempt) -> None:
 def make_one_hot(attempt: Attempt) -> None:
     for ids in (torch.tensor([3, 0, 3]), torch.tensor([[1, 0, 2], [2, 2, 4]])):
         right = F.one_hot(ids, 7).float()
+        got = attempt(ids, 7)
         compare(
-            attempt(ids, 7),
+            got,
             right,
             {
                 "the length must be V, whichever IDs occur.": F.one_hot(ids),
                 "the new axis belongs at the end.": right.movedim(-1, 0),
             },
         )
+        if not torch.as_tensor(got).is_floating_point():
+            raise Mistake("make it float, or it cannot multiply a table.")
 
 
 @exercise
