@@ -9,7 +9,7 @@ SLIPS = [
     ("fold_rare", "masked_fill", "masked_fill_", "changed argument 1"),
     ("odd_one_out", "unit @ unit.T", "unit @ rows.T", "long row"),
     ("recommend", "(Q @ p)", "(Q @ p / Q.norm(dim=1))", "length counts"),
-    ("quantize", "(x, codebook)", "(F.normalize(x), F.normalize(codebook))", "not the cosine"),
+    ("quantize", "cdist(x, codebook)", "cdist(x, F.normalize(codebook))", "not the cosine"),
     ("unmoved_rows", "(before == after)", "before.isclose(after)", "small change"),
     ("unmoved_rows", "(before == after).all(dim=1)", "(before.sum(1) == after.sum(1))", "cancel"),
     ("sharded_loss", "logsumexp(dim=0)", "sum(dim=0).log()", "undo those"),

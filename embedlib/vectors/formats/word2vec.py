@@ -15,6 +15,7 @@ from embedlib.vectors.formats.layout import SAMPLE, first_lines, match_header
 from embedlib.vectors.formats.stream import BrokenStream, Stream
 
 _NUMERIC = b"0123456789+-.,eE \t\r"
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffd]").search
 _ENDS_IN_NUMBER = re.compile(rb"[ \t,;][-+.,\deE]*\d[ \t\r]*\Z").search
 
 
@@ -27,9 +28,9 @@ def matches(stream: Stream) -> bool:
     if 2 * sum(bool(_ENDS_IN_NUMBER(n[-64:])) for n in lines) > len(lines):
         return False
     values = b"".join(line.partition(b" ")[2] for line in lines)
-    return 2 * len(values.translate(None, _NUMERIC)) > len(values) or (
-        b"\0" in values
-    )
+    if _NOT_TEXT(values.decode(errors="replace")):
+        return True
+    return 2 * len(values.translate(None, _NUMERIC)) > len(values)
 
 
 def read(stream: Stream, reading: Reading) -> Contents:

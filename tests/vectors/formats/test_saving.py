@@ -46,6 +46,13 @@ def test_word2vec_forms_come_back_equal_here_and_in_gensim(tmp_path, suffix, vec
     assert_same(Vectors(theirs.index_to_key, theirs.vectors), vectors)
 
 
+@pytest.mark.parametrize("value", [2.3, 1.4, -0.7])  # their bytes begin "33"
+def test_a_tiny_binary_file_that_is_half_digits_is_still_binary(tmp_path, value):
+    vectors = Vectors(["a"], [[value]])
+    vectors.save(tmp_path / "v.bin")
+    assert_same(load_vectors(tmp_path / "v.bin"), vectors)
+
+
 def test_ngrams_are_saved_too(tmp_path):
     model = load_vectors(datapath("crime-and-punishment.bin"))
     model.save(tmp_path / "v.safetensors")
