@@ -21,14 +21,21 @@ _ENDS_IN_NUMBER = re.compile(rb"[ \t,;][-+.,\deE]*\d[ \t\r]*\Z").search
 
 def matches(stream: Stream) -> bool:
     """Whether a header is followed by something other than lines of text."""
-    if not match_header(stream.peek(64).partition(b"\n")[0]):
+    header = match_header(stream.peek(64).partition(b"\n")[0])
+    if not header:
         return False
     lines = [line for line in first_lines(stream)[1:] if line.strip()]
     lines = lines[:SAMPLE] or [stream.peek(2**16).partition(b"\n")[2]]
     if 2 * sum(bool(_ENDS_IN_NUMBER(n[-64:])) for n in lines) > len(lines):
         return False
-    values = b"".join(line.partition(b" ")[2] for line in lines)
+    # A line with no space is the rest of a row that holds a line feed.
+    rows = [line.split(b" ", 1)[-1] for line in lines]
+    values = b"".join(rows)
     if _NOT_TEXT(values.decode(errors="replace")):
+        return True
+    # A few floats can be printable by chance: 3.3 is "33S@". Their size tells.
+    sized = all(len(row) == 4 * int(header[2]) for row in rows)
+    if sized and not re.search(rb"\d[.,]\d", values):
         return True
     return 2 * len(values.translate(None, _NUMERIC)) > len(values)
 

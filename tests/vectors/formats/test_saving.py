@@ -46,11 +46,18 @@ def test_word2vec_forms_come_back_equal_here_and_in_gensim(tmp_path, suffix, vec
     assert_same(Vectors(theirs.index_to_key, theirs.vectors), vectors)
 
 
-@pytest.mark.parametrize("value", [2.3, 1.4, -0.7])  # their bytes begin "33"
-def test_a_tiny_binary_file_that_is_half_digits_is_still_binary(tmp_path, value):
-    vectors = Vectors(["a"], [[value]])
-    vectors.save(tmp_path / "v.bin")
-    assert_same(load_vectors(tmp_path / "v.bin"), vectors)
+def test_a_tiny_binary_file_that_is_partly_digits_is_still_binary(tmp_path):
+    # The bytes of 2.3 and 2.8 begin "33", and those of 0.01 with a line feed.
+    for hundredths in range(-50, 350):
+        vectors = Vectors(["a"], [[hundredths / 100]])
+        vectors.save(tmp_path / "v.bin")
+        assert_same(load_vectors(tmp_path / "v.bin"), vectors)
+
+
+def test_a_damaged_value_of_four_characters_is_still_text(tmp_path):
+    (tmp_path / "v.txt").write_text("1 1\na 0.5x\n")
+    with pytest.raises(VectorFileError, match="line 2"):
+        load_vectors(tmp_path / "v.txt")
 
 
 def test_ngrams_are_saved_too(tmp_path):
