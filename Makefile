@@ -20,7 +20,7 @@ lab: $(READY)  ## open the notebooks
 	"$(BIN)/jupyter" lab book
 
 test: $(READY)  ## unit tests, doctests, the site, and every notebook
-	"$(BIN)/pytest"
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist loadfile
 	$(QUIET) "$(BIN)/pytest" $(NBVAL) book/*/*.ipynb
 
 test-quick: $(READY)  ## the tests that need no model and no browser
