@@ -33,9 +33,11 @@ def matches(stream: Stream) -> bool:
     values = b"".join(rows)
     if _NOT_TEXT(values.decode(errors="replace")):
         return True
-    # A few floats can be printable by chance: 3.3 is "33S@". Their size tells.
+    # A few floats can be printable by chance: 3.3 is "33S@". Their size tells,
+    # and their last bytes, which are "8" to "F" at ordinary magnitudes.
     sized = all(len(row) == 4 * int(header[2]) for row in rows)
-    if sized and not re.search(rb"\d[.,]\d", values):
+    ordinary = re.fullmatch(rb"(?s)(...[8-F])+", values)
+    if sized and ordinary and not re.search(rb"\d[.,]\d", values):
         return True
     return 2 * len(values.translate(None, _NUMERIC)) > len(values)
 

@@ -54,8 +54,9 @@ def test_a_tiny_binary_file_that_is_partly_digits_is_still_binary(tmp_path):
         assert_same(load_vectors(tmp_path / "v.bin"), vectors)
 
 
-def test_a_damaged_value_of_four_characters_is_still_text(tmp_path):
-    (tmp_path / "v.txt").write_text("1 1\na 0.5x\n")
+@pytest.mark.parametrize("value", ["0.5x", "0.5?", "12ab", "1e-x"])
+def test_a_damaged_value_of_four_characters_is_still_text(tmp_path, value):
+    (tmp_path / "v.txt").write_text(f"1 1\na {value}\n")
     with pytest.raises(VectorFileError, match="line 2"):
         load_vectors(tmp_path / "v.txt")
 
