@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from embedlib import Vocab, masked_mean, pad_batch
+from embedlib import Vocab, pad_batch
 from embedlib.course.datasets.data import Labelled
 from embedlib.course.models.descent import adam, descend
 
@@ -20,9 +20,11 @@ class MeanClassifier(nn.Module):
         self.score = nn.Linear(table.embedding_dim, 2)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        vectors = self.table(ids)  # [B, S, D]
-        sentence = masked_mean(vectors, mask)  # [B, D]
-        logits: Tensor = self.score(sentence)  # [B, 2]
+        # This is masked_mean, but the pads, which are most, are never read.
+        vectors, lengths = self.table(ids[mask]), mask.sum(dim=1)  # [N, D]
+        sums = vectors.new_zeros(len(ids), vectors.shape[1])  # [B, D]
+        sums = sums.index_add(0, torch.repeat_interleave(lengths), vectors)
+        logits: Tensor = self.score(sums / lengths.clamp(min=1)[:, None])
         return logits
 
 
