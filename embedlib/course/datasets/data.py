@@ -55,7 +55,7 @@ def imdb_texts() -> list[str]:
     """The IMDb reviews as they were written, in a fixed shuffled order."""
     texts = [" ".join(t.split("<br />")) for t, _ in _reviews("imdb")]
     random.Random(0).shuffle(texts)
-    return [re.sub(" +", " ", text) for text in texts]
+    return [re.sub("  +", " ", text) for text in texts]
 
 
 def imdb() -> list[list[str]]:
