@@ -17,7 +17,9 @@ PATIENCE = 180_000  # ms; only a failing test, or a very busy machine, waits thi
 
 @pytest.fixture(scope="module")
 def browser():
-    names = [os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
+    # The headless shell draws no window around a page, which halves the work of opening one.
+    names = [os.environ.get("CHROMIUM", ""), "chromium-headless-shell", "chromium"]
+    names += ["chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
