@@ -10,6 +10,9 @@ NBVAL = [
     *("--nbval", "--nbval-current-env", "--nbval-sanitize-with", "book/nbval.cfg"),
     *("-p", "scripts.kernels"),
 ]
+# Linux's malloc gives a freed tensor's pages back, and the next training step asks for them again.
+# That is a tenth to a third of a small model's time. So let it keep up to 1 GB.
+KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 def main(names: list[str]) -> int:
@@ -21,7 +24,7 @@ def main(names: list[str]) -> int:
     in_two = ["-n2", "--dist=loadfile", "--no-loadscope-reorder"] if len(chosen) > 1 else []
     threads = {"OMP_NUM_THREADS": "1"} if in_two else {}
     command = [sys.executable, "-m", "pytest", "-m", "not install", *NBVAL, *in_two, *paths]
-    return subprocess.call(command, cwd=ROOT, env=os.environ | threads)
+    return subprocess.call(command, cwd=ROOT, env=os.environ | threads | KEEP_PAGES)
 
 
 if __name__ == "__main__":
