@@ -76,7 +76,6 @@ def pytest_runtest_setup(item):
     offer(item.parent.needs, cache)
     own = {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
     with patch.dict(os.environ, own, HF_HUB_CACHE=str(cache)):
-        os.environ.pop("MPLBACKEND", None)  # which the other tests set
         return (yield)
 
 

@@ -1,10 +1,9 @@
-import os
-
+import matplotlib
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-os.environ["MPLBACKEND"] = "agg"
+matplotlib.use("agg")  # not by MPLBACKEND, which the kernels that tests start would inherit
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -32,7 +32,7 @@ class SlowHub(MockHub):
 
 
 def environment(cache, **settings):
-    unset = ("HF_HUB_OFFLINE", "MPLBACKEND", "TQDM_DISABLE")
+    unset = ("HF_HUB_OFFLINE", "TQDM_DISABLE")
     return {k: v for k, v in os.environ.items() if k not in unset} | {
         "HF_HUB_CACHE": str(cache),
         **settings,

@@ -30,8 +30,7 @@ OPTIONS = [
 def server(tmp_path_factory):
     """JupyterLab's address and token, as ``make lab`` starts it but with settings of its own."""
     home = tmp_path_factory.mktemp("lab")
-    env = {k: v for k, v in os.environ.items() if k != "MPLBACKEND"}
-    env |= {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    env = os.environ | {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
     with subprocess.Popen(
         [sys.executable, "-c", START, home / "notebooks", *OPTIONS], cwd=ROOT, env=env
     ) as process:

@@ -1,6 +1,5 @@
 """A chapter's own assertions fail when what it teaches is made subtly wrong."""
 
-import os
 import re
 
 import nbformat
@@ -52,29 +51,34 @@ EDITS = {
 SLOW_CELLS = {
     "bias": r"drawn|leaning|my_x",
     "long_context": r"models\b|curves",
-    "word2vec": r"skipgram\(|centres",
+    "word2vec": r"skipgram\(|centres|data\.corpus",
     "categories": r"errors|models|learned",
 }
-# Where the exact check comes after them: its cell, and what it needs of those that are left out.
-ONE_CELL = {
+# Where the exact check comes after them: its cells, and what they need of those left out.
+CHOSEN_CELLS = {
+    "tokenizers": (
+        r"def (merge|bpe|chunks|cut)\(",
+        "held_out = data.imdb_texts()[-20:]\n"
+        "merges_of = lambda tokenizer: json.loads(tokenizer.to_str())['model']['merges']",
+    ),
     "history": ("flat = ", "D = 64"),
-    "contrastive": ("def info_nce(", ""),
-    "retrieval": ("def dcg(", ""),
+    "contrastive": ("def info_nce", ""),
+    "retrieval": ("def dcg", ""),
     "indexes": (
-        "def signs(",
+        "def signs",
         "torch.manual_seed(0)\n"
         "X, Q = map(F.normalize, torch.randn(2, 1000, 128))\n"
         "exact = (Q @ X.T).topk(10).indices[:, :, None]\n"
         "recall = lambda found: (exact == found[:, None]).any(2).float().mean()",
     ),
     "distillation": (
-        "def of_ids(",
+        "def of_ids",
         "teacher, tokenizer = hub.sentence_model(hub.MINILM), hub.tokenizer(hub.MINILM)\n"
         "by_teacher = lambda texts: teacher.encode(texts, convert_to_tensor=True)\n"
         "texts = queries = definitions = ['dog']",
     ),
     "language_model": (
-        "def lens(",
+        "def lens",
         "gpt2_tokenizer = hub.tokenizer(hub.GPT2)\n"
         "gpt2 = hub.model(hub.GPT2, 'AutoModelForCausalLM').to(device)",
     ),
@@ -96,7 +100,7 @@ embedlib.{target} = wrap(embedlib.{target})
 def run():
     """Runs a cell. One kernel serves all the chapters, since its imports take longest."""
     client = Client(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()]))
-    with client.setup_kernel(env={k: v for k, v in os.environ.items() if k != "MPLBACKEND"}):
+    with client.setup_kernel():
         yield lambda source: client.execute_cell(nbformat.v4.new_code_cell(source), 0)
 
 
@@ -105,9 +109,9 @@ def planted(run, chapter):
     """The chapter's cells, which meet its fault while ``faulty`` is True."""
     slow = re.compile(SLOW_CELLS.get(chapter, "$^")).search
     code = [c.source for c in cells(chapter, "code") if "setup(" in c.source or not slow(c.source)]
-    if chapter in ONE_CELL:
-        mark, needed = ONE_CELL[chapter]
-        code = [tagged(chapter, "setup")[0].source, needed, *(c for c in code if mark in c)]
+    if chapter in CHOSEN_CELLS:
+        mark, needed = CHOSEN_CELLS[chapter]
+        code = [tagged(chapter, "setup")[0].source, needed, *filter(re.compile(mark).search, code)]
     run("%reset -f")
     if chapter in EDITS:
         yield [source.replace(*EDITS[chapter]) for source in code]

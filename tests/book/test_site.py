@@ -138,7 +138,7 @@ def test_a_downloaded_notebook_runs_after_its_pages_command(desktop, site, tmp_p
 
     venv.create(tmp_path / "env", with_pip=True)
     programs = tmp_path / "env" / ("Scripts" if sys.platform == "win32" else "bin")
-    env = {k: v for k, v in os.environ.items() if k not in ("MPLBACKEND", "PYTHONPATH")}
+    env = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
     env["PATH"] = f"{programs}{os.pathsep}{env['PATH']}"
     for program, *rest in [
         (pip, *arguments, "--no-compile"),
