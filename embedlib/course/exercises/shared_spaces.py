@@ -41,25 +41,31 @@ def zero_shot(attempt: Attempt) -> None:
     Slip("back[j] == i", "True", "both ways"),
     Slip("X @ U @ Vh @ Y.T", "X @ Y.T", "rotate X"),
     Slip("X @ U @ Vh @ Y.T", "X @ Vh.T @ U.T @ Y.T", "backwards"),
+    Slip("U @ Vh", "torch.linalg.pinv(X[in_x]) @ Y[in_y]", "stretches"),
 )
 def grow_anchors(attempt: Attempt) -> None:
-    X, order = F.normalize(torch.randn(12, 4)), torch.randperm(9)
-    W = torch.linalg.qr(torch.randn(4, 4)).Q
-    Y = X[order] @ W  # three rows of X have no partner
+    X, order = F.normalize(torch.randn(60, 16)), torch.randperm(45)
+    turn = torch.linalg.qr(torch.randn(16, 16)).Q
+    # Some rows of X have no partner, and the partners are not exact.
+    Y = F.normalize(X[order] @ turn + 0.02 * torch.randn(45, 16))
+    U, _, Vh = torch.linalg.svd(X[order[:16]].T @ Y[:16])
+    W, any_map = U @ Vh, torch.linalg.solve(X[order[:16]], Y[:16])
 
     def nearest(turned: Tensor, *, mutual: bool = True) -> Tensor:
         cosines = turned @ Y.T
-        found = torch.stack([torch.arange(12), cosines.argmax(1)], dim=1)
+        found = torch.stack([torch.arange(60), cosines.argmax(1)], dim=1)
         is_mutual = cosines.argmax(0)[found[:, 1]] == found[:, 0]
         return found[is_mutual] if mutual else found
 
     compare(
-        attempt(X, Y, [(int(order[j]), j) for j in range(5)]),
+        attempt(X, Y, [(int(order[j]), j) for j in range(16)]),
         nearest(X @ W).tolist(),
         {
             "some rows have no partner. Ask both ways.": nearest(
                 X @ W, mutual=False
             ),
+            "that map stretches too, and so fits the anchors' noise. Fit a "
+            "rotation.": nearest(X @ any_map),
             "rotate X before you compare.": nearest(X),
             "that rotation runs backwards, from Y to X.": nearest(X @ W.T),
             "put the row of X first.": nearest(X @ W).flip(1),
