@@ -80,10 +80,10 @@ class CategoricalEmbedding(nn.Module):
                 f"embedding_dim names {list(widths)}, but the columns are "
                 f"{self.columns}."
             )
-        self._ids = [
-            _numbered(_common_keys(data, name, min_count))
-            for name in self.columns
-        ]
+        self._ids = []
+        # A comprehension is a frame, to a warning, only before Python 3.12.
+        for name in self.columns:
+            self._ids.append(_numbered(_common_keys(data, name, min_count)))
         self.tables = nn.ModuleList(
             TokenEmbedding(FIRST + len(ids), widths[name], check_ids=False)
             for name, ids in zip(self.columns, self._ids, strict=True)
@@ -125,10 +125,9 @@ class CategoricalEmbedding(nn.Module):
         present = column_names(data)
         if absent := [name for name in self.columns if name not in present]:
             raise KeyError(f"the data lacks the column(s) {absent}.")
-        columns = [
-            _encoded(data[name], name, ids)
-            for name, ids in zip(self.columns, self._ids, strict=True)
-        ]
+        columns = []
+        for name, ids in zip(self.columns, self._ids, strict=True):
+            columns.append(_encoded(data[name], name, ids))
         lengths = dict(zip(self.columns, map(len, columns), strict=True))
         if len(set(lengths.values())) > 1:
             raise ValueError(f"the columns differ in length: {lengths}.")
@@ -232,7 +231,7 @@ def _common_keys(data: Any, name: Hashable, min_count: int) -> list[str]:
         warnings.warn(
             f"column {name!r} holds fractions, and became {len(keys):,} "
             "categories. If it is a measurement, leave it out, or bin it.",
-            stacklevel=4,
+            stacklevel=3,
         )
     return keys
 
@@ -256,7 +255,7 @@ def _encoded(
             f"no value of column {name!r} was seen in training, so all are ID "
             f"0. It has {values[ids.index(UNSEEN)]!r} where training had "
             f"values such as {value_of(next(iter(known)))!r}.",
-            stacklevel=4,
+            stacklevel=3,
         )
     return found
 
