@@ -59,7 +59,8 @@ class Int8Embedding(Placed):
     def from_embedding(cls, embedding: nn.Embedding) -> Self:
         """Round what a trained table returns, padding and scale included.
 
-        The result gives its rows in that table's type.
+        The result gives its rows in that table's type, and checks IDs unless
+        that table has ``check_ids=False``.
 
         Raises:
             ValueError: A row holds NaN or infinity.
@@ -69,8 +70,9 @@ class Int8Embedding(Placed):
                 f"expected an nn.Embedding, got {type(embedding).__name__}."
             )
         device, dtype = embedding.weight.device, embedding.weight.dtype
+        check = getattr(embedding, "check_ids", True)
         with device:
-            small = cls(*embedding.weight.shape, dtype=dtype)
+            small = cls(*embedding.weight.shape, check_ids=check, dtype=dtype)
         for ids in torch.arange(len(small.codes), device=device).split(2**14):
             rows = embedding(ids).float()
             scales = rows.abs().amax(dim=1, keepdim=True) / 127

@@ -73,6 +73,11 @@ def test_int8_names_bad_rows_and_ids():
         Int8Embedding.from_embedding(table)
 
 
+@pytest.mark.parametrize("check", [False, True])
+def test_int8_checks_ids_if_its_table_did(check):
+    assert Int8Embedding.from_embedding(TokenEmbedding(3, 2, check_ids=check)).check_ids == check
+
+
 def test_patches_are_squares_row_by_row_flattened_and_projected():
     layer, images = PatchEmbedding(4, 7, channels=5), torch.randn(2, 5, 12, 8)
     squares = [images[..., y : y + 4, x : x + 4] for y in (0, 4, 8) for x in (0, 4)]
