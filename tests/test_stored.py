@@ -40,6 +40,26 @@ def test_every_layers_state_dict_gives_the_outputs_it_gave():
     assert_close(outputs_of(model), outputs)
 
 
+def test_objects_that_were_pickled_whole_give_the_outputs_they_gave():
+    objects, outputs = torch.load(STORED / "pickled-1.pt", weights_only=False)
+    assert_close(outputs_of(objects["layers"]) | other_outputs_of(objects), outputs)
+    assert objects["vocab"].tokens == ["<pad>", "<unk>", "b", "猫"]
+    assert objects["vectors"].nearest("b", 1)[0][0] == "猫"
+    assert all(map(repr, objects.values()))
+
+
+def other_outputs_of(objects):
+    """Of what has no state dict."""
+    return {
+        "rotary": objects["rotary"](torch.ones(1, 1, 3, 8)),
+        "sinusoids": objects["sinusoids"](torch.arange(3)),
+        "grid": objects["grid"](torch.ones(1, 2, 2, dtype=torch.bool)),
+        "alibi": objects["alibi"](2, 3),
+        "vocab": torch.as_tensor(objects["vocab"].encode(["猫", "new"])),
+        "vectors": objects["vectors"]["b"],
+    }
+
+
 def layers():
     table = embedlib.TokenEmbedding(5, 4, padding_idx=0, scale=True)
     return nn.ModuleDict(
