@@ -95,7 +95,9 @@ def test_an_enum_is_its_value_and_a_state_that_has_its_name_still_finds_it():
 
 
 def test_suspicious_columns_get_a_warning():
-    with pytest.warns(UserWarning, match="no value of column 'c'.* '1' where training had .* 1") as a:
+    with pytest.warns(
+        UserWarning, match="no value of column 'c'.* '1' where training had .* 1"
+    ) as a:
         assert ids([1, 2], ["1", "2"]) == [0, 0]
     with pytest.warns(UserWarning, match="became 500 categories") as b:
         CategoricalEmbedding({"price": np.arange(500) + 0.5}, 2)
