@@ -15,8 +15,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, SoupStrainer, Tag
 from pagefind.index import PagefindIndex
+from pylatexenc.latex2text import LatexNodes2Text
 from sphinx.application import Sphinx
 
 GLOSSARY = "book/reference/glossary.html"
@@ -41,6 +42,8 @@ def sections(site: Path, pages: list[str]) -> Iterator[Section]:
         article = _article(site, page)
         for noise in article.select(NOISE):
             noise.extract()
+        for formula in article.select("span.math"):  # results are plain text
+            formula.string = LatexNodes2Text().latex_to_text(formula.text)
         chapter = article.h1.text
         # Inner sections first, each taken out, so that its parent has only its own text.
         for section in reversed(article.select("section, dl.py")):
@@ -48,8 +51,7 @@ def sections(site: Path, pages: list[str]) -> Iterator[Section]:
             anchor = heading.get("id") or section["id"]
             title = anchor.removeprefix("embedlib.") if heading.name == "dt" else heading.text
             url = page if heading.name == "h1" else f"{page}#{anchor}"
-            shown = title, chapter, section.extract().text
-            yield Section(url, *(re.sub(r"\\[()]", "", text) for text in shown))
+            yield Section(url, title, chapter, section.extract().text)
 
 
 def _record(section: Section, terms: list[str]) -> str:
@@ -85,8 +87,8 @@ def _terms(site: Path) -> dict[str, list[str]]:
 
 
 def _article(site: Path, page: str) -> Tag:
-    soup = BeautifulSoup((site / page).read_text(encoding="utf-8"), "html.parser")
-    return soup.select_one("article.bd-article")
+    markup = (site / page).read_text(encoding="utf-8")
+    return BeautifulSoup(markup, "html.parser", parse_only=SoupStrainer("article")).article
 
 
 async def _index(site: Path, every: list[Section]) -> None:

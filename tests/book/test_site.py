@@ -77,6 +77,12 @@ def test_a_search_shows_no_drawing_code_and_keeps_the_query_as_text(desktop, sit
     assert "figsize" not in desktop.locator("#search-results").inner_text()
 
 
+def test_a_search_shows_a_formula_as_text(desktop, site):
+    desktop.goto(f"{site}search.html")
+    assert first_result(desktop, "why divide by").inner_text() == "Why divide by √(d)?"
+    assert "\\" not in desktop.locator("#search-results li").first.inner_text()
+
+
 @pytest.mark.parametrize("route", ["short", "search"])
 def test_a_route_can_be_followed_from_the_start(desktop, site, route):
     desktop.goto(site)
