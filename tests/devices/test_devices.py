@@ -18,7 +18,7 @@ SLIP = "e.InputEmbedding._count = lambda self, ids: torch.arange(ids.shape[-1])"
 
 
 def run(*arguments, **settings):
-    env = {k: v for k, v in os.environ.items() if k != "MPLBACKEND"} | settings
+    env = os.environ | settings
     command = [sys.executable, "-m", "pytest", "-q", "--color=no", *arguments]
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
 
