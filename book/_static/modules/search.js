@@ -67,6 +67,7 @@ async function searchByMeaning() {
   } else if (query) say(`The table has no row for any part of “${query}”. Try English words.`);
 }
 
+status.textContent = "Loading…"; // until now, it says what a browser without scripts lacks
 // A chapter's title is shown with each of its sections, but does not make them all match.
 await pagefind.options({ ranking: { metaWeights: { chapter: 0, address: 0 }, pageLength: 0.3 } });
 field.value = new URLSearchParams(location.search).get("q") ?? "";
