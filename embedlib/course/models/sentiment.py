@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from embedlib import Vocab, pad_batch
 from embedlib.course.datasets.data import Labelled
 from embedlib.course.models.descent import adam, descend
+from embedlib.train.steps import add_rows
 
 Batch = tuple[Tensor, Tensor, Tensor]
 
@@ -23,7 +24,7 @@ class MeanClassifier(nn.Module):
         # This is masked_mean, but the pads, which are most, are never read.
         vectors, lengths = self.table(ids[mask]), mask.sum(dim=1)  # [N, D]
         sums = vectors.new_zeros(len(ids), vectors.shape[1])  # [B, D]
-        sums = sums.index_add(0, torch.repeat_interleave(lengths), vectors)
+        add_rows(sums, torch.repeat_interleave(lengths), vectors)
         logits: Tensor = self.score(sums / lengths.clamp(min=1)[:, None])
         return logits
 
