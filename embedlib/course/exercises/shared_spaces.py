@@ -14,6 +14,7 @@ from embedlib.course.exercises.judge import (
     exercise,
     screen,
 )
+from embedlib.vectors.geometry import procrustes
 
 
 @exercise(
@@ -48,8 +49,8 @@ def grow_anchors(attempt: Attempt) -> None:
     turn = torch.linalg.qr(torch.randn(16, 16)).Q
     # Some rows of X have no partner, and the partners are not exact.
     Y = F.normalize(X[order] @ turn + 0.02 * torch.randn(45, 16))
-    U, _, Vh = torch.linalg.svd(X[order[:16]].T @ Y[:16])
-    W, any_map = U @ Vh, torch.linalg.solve(X[order[:16]], Y[:16])
+    anchors = X[order[:16]], Y[:16]
+    W, any_map = procrustes(*anchors).float(), torch.linalg.solve(*anchors)
 
     def nearest(turned: Tensor, *, mutual: bool = True) -> Tensor:
         cosines = turned @ Y.T
