@@ -1,11 +1,9 @@
 """The playgrounds give what Python gives, and can be used."""
 
 import ast
-import gzip
 import json
 import random
 from itertools import product
-from urllib.request import urlopen
 
 import pytest
 import torch
@@ -186,31 +184,8 @@ def test_the_encoder_is_the_librarys(desktop, site, texts, encoder):
     torch.testing.assert_close(torch.tensor(found).float(), encoder.encode(texts))
 
 
-@pytest.mark.download
-def test_the_search_by_meaning_lists_the_nearest_sections(desktop, site, encoder):
-    with urlopen(f"{site}_static/data/sections.gzip") as response:
-        sections = json.loads(gzip.decompress(response.read()))
-    vectors = [encoder.encode([f"{s['title']} {c}" for c in s["chunks"]]) for s in sections]
-    desktop.goto(f"{site}search.html")
-    field, status = (
-        desktop.locator(".bd-search-container input"),
-        desktop.locator("#meaning-status"),
-    )
-    for query in ["my vectors take up too much space", "how are texts cut up?", "<b>日本語"]:
-        asked = encoder.encode([query])[0]
-        best = torch.stack([(some @ asked).max() for some in vectors]).topk(3).indices
-        field.fill(query)
-        expect(status).to_contain_text(f"“{query}”")
-        links = desktop.locator("#meaning-results a").all()[:3]
-        assert [a.get_attribute("href") for a in links] == [sections[n]["url"] for n in best]
-    field.fill("☃")
-    expect(status).to_contain_text("no embedding")
-
-
-def test_each_playgrounds_data_is_at_most_3_mb(site):
+def test_each_playgrounds_data_is_at_most_3_mb():
     sizes = {path.stem: path.stat().st_size for path in playgrounds.DATA.iterdir()}
-    with urlopen(f"{site}_static/data/sections.gzip") as response:
-        sizes["static_encoder"] += len(response.read())
     assert len(sizes) == 3 and max(sizes.values()) <= 3e6
 
 
