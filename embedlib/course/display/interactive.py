@@ -10,20 +10,29 @@ from IPython.display import display
 from embedlib.plot.style import plotly_layout
 
 PLOTLY = "application/vnd.plotly.v1+json"
+_ZOOM_TOOLS = {
+    "displayModeBar": True,
+    "displaylogo": False,
+    "modeBarButtons": [["zoom2d", "pan2d", "zoomOut2d", "resetScale2d"]],
+}
 
 
 def show_figure(figure: go.Figure) -> None:
     """Show a figure as plotly's JSON, which JupyterLab and the site draw."""
     figure = go.Figure(figure)
-    # A finger on the figure must scroll the page, and not zoom the figure.
+    # A finger on the figure must scroll the page, so dragging zooms only once
+    # that tool is chosen. The site's script can tell a finger from a mouse.
+    fixed = all(trace.type == "bar" for trace in figure.data)
     figure.update_layout(
-        dragmode=False, xaxis_fixedrange=True, yaxis_fixedrange=True
+        dragmode=False, xaxis_fixedrange=fixed, yaxis_fixedrange=fixed
     )
     spec = json.loads(
         figure.to_json(), parse_float=lambda digits: round(float(digits), 3)
     )
     # Not "responsive": in JupyterLab, that collapses a figure when it redraws.
     spec["config"] = {"displayModeBar": False, "doubleClick": False}
+    if not fixed:
+        spec["config"] |= _ZOOM_TOOLS
     display({PLOTLY: spec, "text/plain": "<Interactive figure>"}, raw=True)
 
 
