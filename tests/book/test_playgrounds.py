@@ -159,15 +159,33 @@ def test_only_a_sinusoids_scores_follow_the_keys_position(desktop, site):
         assert form.get_by_role("combobox", name="scaling").is_visible() == (scheme == "RoPE")
 
 
+def depths(form, line=".scores", attribute="points"):
+    """How far down the chart each point of a line is drawn, in percent."""
+    points = form.locator(line).get_attribute(attribute).split()
+    return [float(point.split(",")[1]) for point in points]
+
+
 def test_linear_scaling_stretches_the_drawn_curve(desktop, site):
     form = opened(desktop, site, "positions")
     form.get_by_role("combobox", name="scaling").select_option("linear")
     form.get_by_role("slider", name="factor").press("End")
-    scaled, plain = (
-        [float(point.split(",")[1]) for point in line.get_attribute("points").split()]
-        for line in (form.locator(".scores"), form.locator(".unscaled"))
-    )
+    scaled, plain = depths(form), depths(form, ".others", "d")
     assert scaled[::16] == pytest.approx(plain[:16]) and scaled != plain
+    expect(form.get_by_text("this many times as long")).to_be_visible()
+
+
+def test_each_alibi_head_has_half_the_slope_of_the_last_on_one_axis(desktop, site):
+    form = opened(desktop, site, "positions")
+    form.get_by_role("combobox", name="scheme").select_option("ALiBi")
+    head, falls, axes = form.get_by_role("slider", name="head"), [], set()
+    for key in ["Home", *7 * ["ArrowRight"]]:
+        head.press(key)
+        line = depths(form)
+        falls.append(line[-1] - line[0])
+        axes.add(form.locator(".upright").inner_text())
+    assert falls[1:] == pytest.approx([fall / 2 for fall in falls[:-1]])
+    assert len(axes) == 1 and falls[-1] > 3
+    expect(form.locator(".key")).to_have_text("−16 or less0")
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import { dot } from "./table.js";
 
 export const TRAINED = 64;
 export const LENGTH = 256;
-const HEADS = 8;
+export const HEADS = 8;
 const range = (length, each) => Array.from({ length }, (_, n) => each(n));
 
 /** Each pair's radians a step, after scaling. */
