@@ -113,11 +113,40 @@ def test_neighbours_and_analogies_are_the_librarys(desktop, site):
 
 def test_an_unknown_word_gets_advice_and_stays_text(desktop, site):
     form = opened(desktop, site, "neighbours")
-    assert "Try: Paris" in answer(form, "paris")
+    assert "“Paris” stands in for “paris”" in answer(form, "paris")
     assert "“猫” is not among" in answer(form, "猫")
     assert "“<i>x</i>” is not" in answer(form, "<i>x</i>")
-    assert "cancel out" in answer(form, "cat - cat")
+    assert "cancel out" in answer(form, "cat + dog - cat - dog")
     assert form.get_by_role("listitem").count() == 0
+    said = answer(form, "king - man + woman = queen")
+    assert "Read as: king − man + woman." in said and "“queen”, is number 1," in said
+
+
+def test_a_sum_is_read_as_it_was_meant_or_gets_a_hint(desktop, site):
+    royal = [
+        *("man is to king as woman is to", "man is to king, as woman is to what?"),
+        *("man:king::woman:?", "man : king = woman : queen", "king-man+woman=?"),
+        *("queen = king – man + woman", "ｋｉｎｇ\u3000－\u3000ｍａｎ ＋ ｗｏｍａｎ"),
+        *("king ー man + woman", "KING minus man plus woman", "king - (man - woman) -> queen"),
+        "“king”\t−\r\n'man' + woman.",
+    ]
+    readings = dict.fromkeys(royal, "king − man + woman")
+    readings |= {"e-mail": "email", "e-mail+letter": "email + letter", "-king": "− king"}
+    readings |= {"plus": "plus", "King": "King", "rôle": "role"}
+    hints = {
+        **dict.fromkeys(["ice cream", "cat, dog", "man is to king", "a cat " * 999], "A phrase"),
+        **dict.fromkeys(["😀", "コーヒー", "42", "x" * 5000], "is not among"),
+        **dict.fromkeys(["2*king", "a = b = c", "king)", "man:king"], "Write a sum as"),
+        **dict.fromkeys(["well-known", "king-man"], "put spaces around the minus"),
+        **{"freind": "Try: friend", "pianos": "Try: piano", "king -": "after the sign"},
+        **{"": "Type a word", "(king": "Close the bracket"},
+    }
+    body = """const table = await m.loadTable("gpt2_words");
+      return Object.fromEntries(given.map(text => [text, m.readSum(table, text)]))"""
+    found = computed(desktop, site, ["table", "sums"], body, [*readings, *hints])
+    assert {text: found[text].get("reading") for text in readings} == readings
+    for text, hint in hints.items():
+        assert hint in found[text]["hint"] and len(found[text]["hint"]) < 200
 
 
 def test_positions_and_scores_are_those_of_the_chapters_cell(desktop, site):

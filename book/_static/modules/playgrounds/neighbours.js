@@ -1,48 +1,43 @@
 // The nearest rows to a word, or to a sum of words.
 import { element } from "../dom.js";
 import { onText } from "./form.js";
+import { readSum } from "./sums.js";
 import { direction, dot, loadTable } from "./table.js";
 
 const SHOWN = 8;
 const form = document.querySelector(".playground.neighbours");
 const { own, status } = form.elements;
 
-/** "king - man + woman" has three terms, each a word and its sign. */
-function terms(text) {
-  const found = text.normalize("NFKC").matchAll(/([-−–+]?)\s*([^-−–+\s,]+)/g);
-  return Array.from(found, ([, sign, word]) => [word, sign && sign !== "+" ? -1 : 1]);
-}
-
-/** The words that begin most like this one, with the shortest first. */
-function suggestions({ tokens }, word) {
-  for (let start = word.toLowerCase(); start.length > 1; start = start.slice(0, -1)) {
-    const found = tokens.filter((token) => token.toLowerCase().startsWith(start));
-    if (found.length) return found.sort((a, b) => a.length - b.length).slice(0, 3);
-  }
-  return [];
+/** Where the answer that the reader expected comes, among the ranked words. */
+function verdict(expected, ranked) {
+  const place = ranked.findIndex(([word]) => word === expected);
+  if (place < 0) return `“${expected}” is left out, since it is one of the given words.`;
+  const number = (place + 1).toLocaleString("en");
+  return `Your answer, “${expected}”, is number ${number}, at ${ranked[place][1].toFixed(2)}.`;
 }
 
 function neighbours(table, text) {
-  const given = terms(text);
-  const [unknown] = given.find(([word]) => !table.ids.has(word)) ?? [];
-  if (unknown) {
-    const size = table.tokens.length.toLocaleString("en");
-    const close = suggestions(table, unknown).join(", ");
-    const advice = close ? `Try: ${close}.` : "Try another.";
-    return [`“${unknown}” is not among this playground's ${size} English words. ${advice}`, []];
-  }
-  const query = direction(table, given.map(([word, sign]) => [table.ids.get(word), sign]));
-  if (!dot(query, query)) return [given.length ? "Those vectors cancel out." : "Type a word.", []];
-  const leftOut = new Set(own.checked ? [] : given.map(([word]) => word));
-  const best = table.tokens.map((word, id) => [word, dot(query, table.rows[id])])
-    .filter(([word]) => !leftOut.has(word))
+  const { hint, terms, reading, notes, expected } = readSum(table, text);
+  if (hint) return { message: hint };
+  // Signs are added up first, or rounding would leave a direction where words cancel.
+  const weights = new Map();
+  for (const [word, sign] of terms) weights.set(word, (weights.get(word) ?? 0) + sign);
+  const query = direction(table, Array.from(weights, ([word, n]) => [table.ids.get(word), n]));
+  const read = `Read as: ${reading}.`;
+  if (!dot(query, query)) return { message: `${read} Those vectors cancel out.`, notes };
+  const ranked = table.tokens.map((word, id) => [word, dot(query, table.rows[id])])
+    .filter(([word]) => own.checked || !weights.has(word))
     .sort((a, b) => b[1] - a[1]);
-  return [`Nearest to “${text.trim()}”, by cosine: ${best[0][0]}.`, best.slice(0, SHOWN)];
+  return {
+    message: `${read} Nearest by cosine: ${ranked[0][0]}.`,
+    notes: expected ? [verdict(expected, ranked), ...notes] : notes,
+    best: ranked.slice(0, SHOWN),
+  };
 }
 
 const update = onText(form, () => loadTable("gpt2_words"), (table, text) => {
-  const [message, best] = neighbours(table, text);
-  status.value = message;
+  const { message, notes = [], best = [] } = neighbours(table, text);
+  status.replaceChildren(message, " ", element("small", {}, notes.join(" ")));
   form.querySelector("ol").replaceChildren(
     ...best.map(([word, cosine]) =>
       element(
@@ -56,3 +51,4 @@ const update = onText(form, () => loadTable("gpt2_words"), (table, text) => {
   );
 });
 own.addEventListener("input", update);
+status.value = "Type something, or pick an example.";
