@@ -3,6 +3,7 @@
 import ast
 import json
 import random
+import re
 from itertools import product
 
 import pytest
@@ -20,6 +21,7 @@ ODD = [
     *("猫がソファで寝ている。", "ｶﾀｶﾅ　ＡＢＣ", "猫在沙发上睡觉。", "고양이", "ΟΔΟΣ Привет", "İ ß"),
     *("café cafe\u0301", "👩‍🔧✅", "\ufeffa\u00a0b\u0085c\u200b", "<b>$x$</b> a+b=c|d^`e`~"),
     *("BERT's [CLS] and [UNK]", "x" * 101, "snow☃ “quoted”—so…"),
+    *("one\r\n\r\n\ttwo\r", "a <|endoftext|> b<|endoftext|>", "<|endoftext|"),
 ]
 PAGES = {
     "tokenizer": "book/welcome.html",
@@ -75,13 +77,60 @@ def test_ids_and_rows_are_gpt2s(desktop, site, texts):
 def test_the_keyboard_steps_through_the_merges(desktop, site):
     form = opened(desktop, site, "tokenizer")
     assert answer(form, " the 猫").startswith("4 tokens")
+    form.locator("summary").press("Enter")
     assert form.locator("tbody tr").first.inner_text().split()[:2] == ["␣the", "262"]
     pieces, slider = form.locator(".pieces .piece"), form.get_by_role("slider")
     slider.press("Home")
     expect(pieces).to_have_text(["␣", "t", "h", "e", "␣", "‹E7›", "‹8C›", "‹AB›"])
     slider.press("ArrowRight")
-    expect(form.get_by_role("status")).to_contain_text("merge number 1: ␣ + t")
+    expect(form.locator(".merge")).to_contain_text("merge number 1: ␣ + t")
     expect(form.locator(".pieces .newest")).to_have_text("␣t")
+
+
+def test_the_tokenizer_opens_small_and_with_the_true_tokens_of_its_text(desktop, site):
+    form = opened(desktop, site, "tokenizer")
+    pieces, status = form.locator(".pieces .piece"), form.get_by_role("status")
+    at_first = status.inner_text(), pieces.all_inner_texts()
+    assert form.bounding_box()["height"] <= 235
+    text = form.get_by_role("textbox").input_value()
+    assert answer(form, "") == "0 tokens from 0 characters."
+    assert (answer(form, text), pieces.all_inner_texts()) == at_first
+
+
+@pytest.mark.download
+def test_the_tokenizer_reads_a_text_as_it_was_pasted_up_to_its_limit(desktop, site):
+    desktop.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    form = opened(desktop, site, "tokenizer")
+    box, status = form.get_by_role("textbox"), form.get_by_role("status")
+
+    def paste(text):
+        desktop.evaluate("text => navigator.clipboard.writeText(text)", text)
+        box.press("ControlOrMeta+a")
+        box.press("ControlOrMeta+v")
+
+    def assert_reads(text):
+        ids = hub.tokenizer(hub.GPT2)(text).input_ids
+        expect(status).to_contain_text(f"{len(ids):,} tokens from")
+        expect(form.locator("td:nth-child(2)")).to_have_text([str(n) for n in ids[:100]])
+
+    paste("a\r\n\tb\n\u200b")
+    assert_reads("a\r\n\tb\n\u200b")
+    marks = ["a", "\\r", "\\n", "\\t", "b", "\\n", "‹U+200B›"]
+    expect(form.locator(".pieces .piece")).to_have_text(marks)
+    expect(status).to_contain_text("\\t is a tab")
+    box.press("ControlOrMeta+Home")
+    box.press_sequentially("so\n")
+    assert_reads("so\na\r\n\tb\n\u200b")
+    long = "The 😀 sleeps.\n" * 100
+    paste(long[:1000])
+    assert_reads(long[:1000])
+    expect(status).not_to_contain_text("limit")
+    paste(long)
+    expect(status).to_contain_text(
+        "1,000 characters, which is this box's limit. Your text has 1,400"
+    )
+    assert_reads(long[:1000])
+    assert box.input_value() == long
 
 
 @pytest.mark.download
@@ -249,7 +298,8 @@ def test_on_a_phone_data_loads_on_use_and_again_after_a_failure(phone, site, nam
     assert asked == []
     assert "did not load" in answer(form, "cat")
     form.get_by_role("button").first.tap()
-    expect(form.locator("li, tbody tr").first).to_be_visible()
-    answer(form, "W" * 200)
+    expect(form.get_by_role("status")).to_contain_text(re.compile("Nearest|tokens from"))
+    expect(form.locator("li, .piece").first).to_be_visible()
+    answer(form, "W" * 2000)
     assert len(asked) == 2
     assert phone.evaluate("document.documentElement.scrollWidth") <= phone.viewport_size["width"]

@@ -7,6 +7,9 @@ const CHUNK = new RegExp(
     `${SPACE}+(?![^${SPACE}])|${SPACE}+`,
   "gu",
 );
+const END = "<|endoftext|>"; // GPT-2's one special token, which has the last ID
+const ESCAPES = { " ": "␣", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+const UNSEEN = /[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const key = (left, right) => left * 65536 + right;
 
 export async function loadTokenizer() {
@@ -18,18 +21,20 @@ export async function loadTokenizer() {
     merged.set(key(left, right), spellings.length);
     spellings.push([...spellings[left], ...spellings[right]]);
   }
-  const columns = hundredths.length / (spellings.length + 1); // and <|endoftext|>
+  spellings.push([...new TextEncoder().encode(END)]);
+  const columns = hundredths.length / spellings.length;
   const row = (id) =>
     Array.from(hundredths.slice(id * columns, (id + 1) * columns), (v) => v / 100);
   return { bytes, merges, merged, spellings, row };
 }
 
 /** The text's IDs as bytes, and after each merge that applies, with the ID that it `made`. */
-export function stages({ bytes, merged }, text) {
+export function stages({ bytes, merged, spellings }, text) {
   const encoder = new TextEncoder();
-  let chunks = (text.match(CHUNK) ?? []).map((chunk) =>
-    Array.from(encoder.encode(chunk), (byte) => bytes.indexOf(byte))
-  );
+  const asBytes = (chunk) => Array.from(encoder.encode(chunk), (byte) => bytes.indexOf(byte));
+  let chunks = text.split(END)
+    .flatMap((part) => [[spellings.length - 1], ...(part.match(CHUNK) ?? []).map(asBytes)])
+    .slice(1);
   const found = [{ ids: chunks.flat() }];
   while (true) {
     // An earlier merge made a lower ID.
@@ -51,12 +56,15 @@ export function stages({ bytes, merged }, text) {
   }
 }
 
-/** A token as text, with a mark for each space; or in hexadecimal, if it is part of a character. */
+const hex = (number, digits) => number.toString(16).toUpperCase().padStart(digits, "0");
+const marked = (unseen) => ESCAPES[unseen] ?? `‹U+${hex(unseen.codePointAt(0), 4)}›`;
+
+/** A token as text, with a mark for what has no ink; or its bytes, if it is part of a character. */
 export function spelled({ spellings }, id) {
   try {
     const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-    return decoder.decode(new Uint8Array(spellings[id])).replaceAll(" ", "␣");
+    return decoder.decode(new Uint8Array(spellings[id])).replace(UNSEEN, marked);
   } catch {
-    return `‹${spellings[id].map((byte) => byte.toString(16).toUpperCase()).join(" ")}›`;
+    return `‹${spellings[id].map((byte) => hex(byte, 2)).join(" ")}›`;
   }
 }

@@ -17,10 +17,9 @@ export function onText(form, load, answer) {
   form.addEventListener("submit", (event) => event.preventDefault());
   for (const example of form.querySelectorAll(".examples button")) {
     example.addEventListener("click", () => {
-      text.value = example.textContent;
+      text.value = example.value || example.textContent;
       update();
     });
   }
-  status.value = "Type something, or pick an example.";
   return update;
 }

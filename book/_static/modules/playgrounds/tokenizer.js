@@ -2,14 +2,27 @@
 import { element, heat } from "../dom.js";
 import { loadTokenizer, spelled, stages } from "./bpe.js";
 import { onText } from "./form.js";
+import { asPasted } from "./pasted.js";
 
+const LONGEST = 1000; // characters
+const ROWS = 100;
+const MARKS = [
+  [/␣/, "␣ is a space"],
+  [/\\n/, "\\n is a line break"],
+  [/\\r/, "\\r is a carriage return"],
+  [/\\t/, "\\t is a tab"],
+  [/‹U\+/, "‹U+…› is an invisible character"],
+  [/‹[\dA-F]{2}/, "‹…› holds bytes that are only part of a character"],
+];
 const form = document.querySelector(".playground.tokenizer");
-const { step, status } = form.elements;
+const { step, status, text } = form.elements;
+const fold = form.querySelector("details");
+const readText = asPasted(text);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 let shown;
 
 function describe(gpt2, { ids, made }) {
-  if (made === undefined) return `Before any merge: ${count(ids.length, "byte")}.`;
+  if (made === undefined) return `Before any merge: ${count(ids.length, "token")}.`;
   const rank = made - 256;
   const pair = Array.from(gpt2.merges.subarray(2 * rank, 2 * rank + 2), (id) => spelled(gpt2, id));
   const merge = `GPT-2's merge number ${(rank + 1).toLocaleString("en")}`;
@@ -17,7 +30,7 @@ function describe(gpt2, { ids, made }) {
 }
 
 function draw() {
-  const { gpt2, all } = shown;
+  const { gpt2, all, length } = shown;
   const { ids, made } = all[step.value];
   const className = (id) => (id === made ? "newest" : "");
   const piece = (id) => element("span", { className: `piece ${className(id)}` }, spelled(gpt2, id));
@@ -29,7 +42,7 @@ function draw() {
     );
   form.querySelector(".pieces").replaceChildren(...ids.map(piece));
   form.querySelector("tbody").replaceChildren(
-    ...ids.map((id) =>
+    ...ids.slice(0, ROWS).map((id) =>
       element(
         "tr",
         {},
@@ -39,16 +52,29 @@ function draw() {
       )
     ),
   );
-  form.querySelector(".result").hidden = !ids.length;
-  status.value = step.ariaValueText = ids.length
-    ? describe(gpt2, all[step.value])
-    : "No text, so no tokens.";
+  form.querySelector("caption").textContent = ids.length > ROWS ? `The first ${ROWS} tokens` : "";
+  step.ariaValueText = describe(gpt2, all[step.value]);
+  const total = count(ids.length, "token");
+  const summary = length > LONGEST
+    ? `${total} from the first ${count(LONGEST, "character")}, which is this box's limit. ` +
+      `Your text has ${length.toLocaleString("en")}.`
+    : `${total} from ${count(length, "character")}.`;
+  const pieces = ids.map((id) => spelled(gpt2, id)).join(" ");
+  const marks = MARKS.filter(([mark]) => mark.test(pieces)).map(([, meaning]) => `${meaning}.`);
+  form.querySelector(".merge").textContent = step.ariaValueText;
+  status.replaceChildren(summary, " ", element("small", {}, marks.join(" ")));
 }
 
-onText(form, loadTokenizer, (gpt2, text) => {
-  shown = { gpt2, all: stages(gpt2, text) };
-  step.max = shown.all.length - 1;
+const update = onText(form, loadTokenizer, (gpt2) => {
+  const characters = [...readText()];
+  const all = stages(gpt2, characters.slice(0, LONGEST).join(""));
+  shown = { gpt2, all, length: characters.length };
+  step.max = all.length - 1;
   step.value = step.max;
   draw();
 });
-step.addEventListener("input", draw);
+step.addEventListener("input", () => shown ? draw() : update());
+fold.addEventListener("toggle", update);
+// The page comes with the tokens of its first text, so that no data is needed until it changes.
+status.replaceChildren(form.querySelector("template").content);
+if (text.value !== text.defaultValue) update();
