@@ -10,7 +10,7 @@ import embedlib
 PACKAGE = Path(embedlib.__file__).parent
 # A part may import those on earlier lines.
 LEVELS = [
-    ["_tokenizer_json", "_values", "_progress", "_files", "_pickles"],
+    ["_tokenizer_json", "_values", "_progress", "_files", "_pickles", "_commands"],
     ["_checks", "_devices"],
     ["positions"],
     ["layers"],

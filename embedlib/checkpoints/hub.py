@@ -15,6 +15,7 @@ import huggingface_hub as hf
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
+from embedlib._commands import hf_command
 from embedlib._files import atomic_write
 from embedlib._progress import progress_bar
 from embedlib.checkpoints.ranges import NoRanges, RemoteWeights
@@ -187,7 +188,7 @@ class Hub:
             raise self._explained(error, name) from error
 
     def _explained(self, error: BaseException, name: str) -> OSError:
-        status = None
+        status, login = None, hf_command("auth", "login")
         if isinstance(error, errors.HfHubHTTPError):
             status = error.response.status_code
         if isinstance(error, errors.RevisionNotFoundError):
@@ -195,8 +196,8 @@ class Hub:
         if isinstance(error, errors.GatedRepoError):
             return PermissionError(
                 f"{self.name} is a gated model. Request access at "
-                f"{constants.ENDPOINT}/{self.name}, and run `hf auth login` "
-                "with a token of the account that was given access."
+                f"{constants.ENDPOINT}/{self.name}, and log in with a token "
+                f"of the account that was given access: {login}"
             )
         no_model = errors.HFValidationError, errors.RepositoryNotFoundError
         if isinstance(error, no_model) or status in (401, 403):
@@ -204,7 +205,7 @@ class Hub:
                 f"{self.name} is neither a folder nor a model that the "
                 "Hugging Face Hub lets you read"
                 f"{f' (HTTP {status})' if status else ''}. Check the name; a "
-                "private model needs `hf auth login`."
+                f"private model needs you to log in: {login}"
             )
         if status == 404:  # mirrors do not say EntryNotFound, as the Hub does
             return FileNotFoundError(f"{self._label(name)} does not exist.")
@@ -215,9 +216,9 @@ class Hub:
             cause = f"the Hugging Face Hub cannot be reached ({reason})"
             remedy = "Try again later"
         return ConnectionError(
-            f"{self._label(name)} is not cached, and {cause}. {remedy}, run "
-            f"`hf download {self.name}` where there is a network, or pass a "
-            "local folder."
+            f"{self._label(name)} is not cached, and {cause}. {remedy}, "
+            "pass a local folder, or run this where there is a network: "
+            f"{hf_command('download', self.name)}"
         )
 
     def _path(self, name: str) -> str:

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from embedlib._commands import install_command
+
 
 def import_extra(name: str, extra: str = "texts") -> Any:
     """Import a package, or raise an error that says how to install it."""
@@ -10,7 +12,6 @@ def import_extra(name: str, extra: str = "texts") -> Any:
         return import_module(name)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"this needs {error.name}. In a clone of embedlib, run: "
-            f'pip install ".[{extra}]"',
+            f"this needs {error.name}. Run: {install_command(extra)}",
             name=error.name,
         ) from error

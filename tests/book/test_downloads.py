@@ -7,13 +7,14 @@ import subprocess
 import nbformat
 import pytest
 import torch
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from safetensors.torch import save
 
 from embedlib.checkpoints.files import Checkpoint
 from embedlib.checkpoints.weights import read_tensor
+from embedlib.course.advice import Advice
 from embedlib.course.hub import front
-from embedlib.course.hub.catalogue import LLAMA, MODELS, WEIGHTS, Extent, Needs
+from embedlib.course.hub.catalogue import GPT2, LLAMA, MODELS, WEIGHTS, Extent, Needs
 from embedlib.course.hub.download import download, table_keys
 from scripts.chapters import choose, needs_of
 from scripts.kernels import Client
@@ -61,20 +62,58 @@ def test_offline_it_gives_one_short_message_with_one_command(chapter, offline_op
     assert len(outputs) == bool(needs)
     if needs:
         lines = "\n".join(outputs[0].traceback).splitlines()
-        assert len(lines) <= 8 and f"    {needs.command()}" in lines
-        assert "HF_HUB_OFFLINE" in " ".join(lines)
+        assert len(lines) <= 8 and lines[-1].endswith(needs.command().partition(" -m ")[2])
+        assert "because HF_HUB_OFFLINE is set." in " ".join(lines[:2])
 
 
 @pytest.mark.slow
 def test_that_command_fetches_all_that_the_chapter_needs(tmp_path):
-    needs = CHAPTERS["lookup"].needs
-    with serving(SlowHub) as hub:
-        env = environment(tmp_path, HF_ENDPOINT=hub, PATH=os.defpath)  # outside the environment
-        subprocess.run(needs.command(), shell=True, cwd=tmp_path, env=env, check=True)
-    [cell] = run([tagged("lookup", "setup")[0].source], environment(tmp_path, HF_HUB_OFFLINE="1"))
-    assert cell.outputs == []
+    """It is typed outside the environment, in a terminal that is offline and has another cache."""
+    terminal = environment(tmp_path / "elsewhere", HF_HUB_OFFLINE="1", PATH=os.defpath)
+
+    class Obedient(Client):
+        def process_message(self, message, cell, index):
+            if message["msg_type"] == "error" and index == 0:
+                command = message["content"]["traceback"][-1]
+                subprocess.run(command, shell=True, cwd=tmp_path, env=terminal, check=True)
+            return super().process_message(message, cell, index)
+
+    with serving(SlowHub) as terminal["HF_ENDPOINT"]:
+        kernel = environment(tmp_path / "my models", HF_HUB_OFFLINE="1")
+        before, after = run([tagged("lookup", "setup")[0].source] * 2, kernel, Obedient)
+    assert before.outputs[0].ename == "Advice" and after.outputs == []
     [table] = tmp_path.rglob("*.safetensors")  # of the other models, only the tokenizers
     assert table.stat().st_size < 1.05 * 2**22
+
+
+@pytest.mark.parametrize("extent", ["models", "tables", "tokenizers"])
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ("closed", r"the Hugging Face Hub at 127\.0\.0\.1 cannot be reached \(.*refused.*\)"),
+        ("reset", r"the Hugging Face Hub at 127\.0\.0\.1 cannot be reached \(.+\)"),
+        (503, r"the Hugging Face Hub at 127\.0\.0\.1 answered with HTTP 503"),
+        ("no folder", r"of this error: .*Not a directory: .*"),
+        ("HF_HUB_OFFLINE", "HF_HUB_OFFLINE is set"),
+        ("TRANSFORMERS_OFFLINE", "TRANSFORMERS_OFFLINE is set"),
+    ],
+)
+def test_the_message_opens_with_its_cause(tmp_path, monkeypatch, extent, trouble, cause):
+    class Troubled(SlowHub):
+        def fault(self):
+            return trouble if trouble in ("reset", 503) else None
+
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    with as_the_hub(Troubled, tmp_path, monkeypatch), pytest.raises(Advice) as caught:
+        if trouble == "closed":
+            Troubled.stop()
+        elif trouble == "no folder":
+            (tmp_path / "hub").touch()
+        elif "OFFLINE" in str(trouble):
+            monkeypatch.setenv(trouble, "1")
+            monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+        download(Needs(**{extent: [GPT2]}))
+    caught.match(rf"^GPT-2 could not be downloaded, because {cause}\. This needs")
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from embedlib import Vectors
+from embedlib._commands import install_command
 from embedlib.plot import similarity_grid, table_heatmap, token_map
 
 TOKENS = ["$x$", r"$\broken{$", "<s>", "</script>", "猫", "说", "ねこ"]
@@ -82,7 +83,7 @@ def test_a_map_of_one_token():
 def test_a_missing_extra_gives_the_install_command():
     code = "import sys; sys.modules['plotly'] = None; import embedlib.plot"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install ".[plot]"' in done.stderr
+    assert done.stderr.endswith(f"Run: {install_command('plot')}\n")
 
 
 @pytest.mark.parametrize("convert", [torch.Tensor.requires_grad_, torch.Tensor.numpy])

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from embedlib import Hit, TextIndex, evaluate_retrieval
+from embedlib._commands import install_command
 from tests.search.shared import WORDS, contents, counting_encoder, found
 
 METHODS = ["hybrid", "dense", "keyword"]
@@ -302,5 +303,6 @@ def test_a_wrong_folder_or_encoder_makes_nothing(tmp_path):
 def test_a_missing_extra_gives_the_command(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "embedlib.search.store", raising=False)
     monkeypatch.setitem(sys.modules, "lancedb", None)
-    with pytest.raises(ModuleNotFoundError, match=r'needs lancedb.*pip install "\.\[search\]"'):
+    with pytest.raises(ModuleNotFoundError, match="needs lancedb") as caught:
         TextIndex(tmp_path, counting_encoder())
+    assert str(caught.value).endswith(f"Run: {install_command('search')}")

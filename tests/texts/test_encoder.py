@@ -28,6 +28,7 @@ from embedlib import (
     contrastive_loss,
     load_static_encoder,
 )
+from embedlib._commands import install_command
 from embedlib.texts import tokenizing
 from tests.texts.shared import TEXTS, TOKENS, UNKNOWN, wordpiece
 
@@ -326,4 +327,4 @@ def test_without_the_extra_the_error_gives_the_command():
         "import sys, embedlib; sys.modules['sentence_transformers'] = None; embedlib.distill('a')"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install ".[texts]"' in done.stderr.splitlines()[-1]
+    assert done.stderr.endswith(f"Run: {install_command('texts')}\n")

@@ -3,13 +3,11 @@
 The chapters' download lines and the table in the credits are made from it.
 """
 
-import os
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
+
+from embedlib._commands import hub_command
 
 WEIGHTS = "model.safetensors"
 _TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
@@ -247,13 +245,12 @@ class Needs(dict[str, Extent]):
 
     def command(self) -> str:
         """Return a command that downloads all of it, from any terminal."""
-        words = [sys.executable, "-m", "embedlib.course.hub"]
+        words = []
         for extent in filter(self.at, reversed(Extent)):
             if extent != Extent.MODELS:
                 words.append(f"--{extent.name.lower()}")
             words += [MODELS[name].key for name in self.at(extent)]
-        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        return join(words)
+        return hub_command("embedlib.course.hub", *words)
 
 
 def _listed(titles: list[str]) -> str:

@@ -1,11 +1,13 @@
 """Put a chapter's models in the Hugging Face cache before it needs them."""
 
+import os
 import re
 import sys
 from typing import Any
 
 from tqdm import tqdm
 
+from embedlib._commands import TERMINAL
 from embedlib.checkpoints.files import Checkpoint
 from embedlib.course.advice import Advice
 from embedlib.course.hub.catalogue import MODELS, WEIGHTS, Extent, Needs
@@ -26,10 +28,10 @@ def download(needs: Needs) -> bool:
             fetched |= _download_files(name, needs.files(name))
         except Exception as error:  # its HTTP client's errors are no OSError
             raise Advice(
-                f"This needs {needs.describe()}, and {MODELS[name].title} "
-                "could not be downloaded from the Hugging Face Hub. "
-                f"{_cause(error)} With a network, run this once in a "
-                f"terminal:\n    {needs.command()}"
+                f"{MODELS[name].title} could not be downloaded, because "
+                f"{_cause(error)}. This needs {needs.describe()}. To fetch "
+                f"what is missing, run this once in {TERMINAL}, with a "
+                f"network:\n    {needs.command()}"
             ) from error
     return fetched
 
@@ -41,13 +43,23 @@ def table_keys(checkpoint: Checkpoint) -> list[str]:
 
 
 def _cause(error: BaseException) -> str:
+    """Say what went wrong first, under the errors that were raised for it."""
     from huggingface_hub import constants
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     if constants.HF_HUB_OFFLINE:
-        return "The cause: HF_HUB_OFFLINE is set, so unset it."
-    # A library's message says what happened first, and then gives advice.
-    first = re.split(r"\. |\n", str(error.__cause__ or error).strip())[0]
-    return f"The cause: {first.rstrip('.')}."
+        older = "TRANSFORMERS_OFFLINE"  # read only if the other is not set
+        is_older = os.environ.get(older) and not os.getenv("HF_HUB_OFFLINE")
+        return f"{older if is_older else 'HF_HUB_OFFLINE'} is set"
+    while error.__cause__ and not isinstance(error, httpx.HTTPError):
+        error = error.__cause__
+    hub = f"the Hugging Face Hub at {httpx.URL(constants.ENDPOINT).host}"
+    if isinstance(error, httpx.HTTPError) and hasattr(error, "response"):
+        return f"{hub} answered with HTTP {error.response.status_code}"
+    said = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+    if isinstance(error, httpx.HTTPError):
+        return f"{hub} cannot be reached ({said})"
+    return f"of this error: {said}"
 
 
 def _download_files(name: str, files: list[str]) -> bool:
