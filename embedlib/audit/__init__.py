@@ -38,7 +38,8 @@ def audit(
     It checks every ``nn.Embedding``, ``nn.EmbeddingBag``,
     :class:`LearnedPositions` and :class:`Int8Embedding`, which are called
     embedding layers here. Values on ``meta`` are not checked, and of a sharded
-    layer only this process's rows are.
+    layer only this process's rows are. The :doc:`/book/reference/api/audit`
+    page lists the checks.
 
     Args:
         model: Any module.
@@ -49,7 +50,8 @@ def audit(
 
     Returns:
         A list of findings, worst first, which prints as a table. It is empty
-        for a healthy model. Its ``raise_for_errors()`` can gate a CI run.
+        for a healthy model. :meth:`Findings.raise_for_errors` can gate a CI
+        run.
 
     Example:
         >>> [f.code for f in audit(nn.Embedding(10, 4), vocab_size=12)]

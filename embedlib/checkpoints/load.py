@@ -81,7 +81,8 @@ def load_input_layer(
     of transformers; for T5 and BART, that of the encoder. For a text model it
     is an :class:`InputEmbedding`; for ViT it maps images ``[B, C, h, w]``.
     The padding token keeps its embedding. The arguments are those of
-    :func:`load_token_vectors`.
+    :func:`load_token_vectors`. The :doc:`/book/reference/api/checkpoints` page
+    lists the families of models that it knows.
 
     Raises:
         OSError: The model or one of its files is missing or unreachable.
@@ -103,7 +104,9 @@ def load_attention_positions(
 
     That is a :class:`RotaryPositions` or an :class:`AlibiBias`, read from the
     config alone, or the encoder's :class:`RelativeBias`. Arguments not listed
-    here are those of :func:`load_token_vectors`.
+    here are those of :func:`load_token_vectors`. The
+    :doc:`/book/reference/api/checkpoints` page lists the families of models
+    that it knows.
 
     Args:
         layer: The block's index, counted from 0. It is needed where blocks

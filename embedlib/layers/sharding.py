@@ -30,9 +30,9 @@ def shard_vocabulary(embedding: TokenEmbedding, mesh: "DeviceMesh") -> None:
     matrix. The layer and its :class:`TiedHead` are then called as before,
     with **the same batch in every process**, and return ordinary tensors.
     Different IDs are a ``ValueError``, unless ``check_ids`` is off.
-    ``TiedHead.loss`` gathers neither the matrix nor the logits. A head's bias
-    stays whole. Make the optimizer afterwards: one that holds the whole matrix
-    raises a ``ValueError`` at its next step. On a GPU, give the layer a
+    :meth:`TiedHead.loss` gathers neither the matrix nor the logits. A head's
+    bias stays whole. Make the optimizer afterwards: one that holds the whole
+    matrix raises a ``ValueError`` at its next step. On a GPU, give the layer a
     parameter group of its own.
 
     For a matrix too large for one process, build it on ``meta``, shard it, and

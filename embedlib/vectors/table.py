@@ -100,7 +100,7 @@ class Vectors:
     def analogy(
         self, a: str, b: str, c: str, k: int = 10
     ) -> list[tuple[str, float]]:
-        """Answer "``a`` is to ``b`` as ``c`` is to what?", as ``nearest``.
+        """Answer "``a`` is to ``b`` as ``c`` is to what?", as :meth:`nearest`.
 
         The three are scaled to length 1 and left out of the result.
         """
@@ -265,6 +265,7 @@ class Vectors:
         n-grams), ``.txt`` or ``.vec`` (word2vec text), or ``.bin`` (word2vec
         binary). An existing file is replaced only once the new one is whole.
         A warning comes first if the format has no room for the n-grams.
+        :doc:`/book/reference/formats` describes each format.
 
         Raises:
             VectorFileError: A value is not finite, or the format cannot hold a

@@ -22,7 +22,11 @@ CHUNK = 2**20
 
 
 class VectorFileError(ValueError):
-    """A vector file is damaged, ambiguous, or not a vector file at all."""
+    """A vector file is damaged, ambiguous, or not a vector file at all.
+
+    :doc:`/book/reference/formats` says which faults are errors, and which
+    argument settles each ambiguity.
+    """
 
 
 class Contents(NamedTuple):
