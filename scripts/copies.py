@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -45,11 +47,24 @@ def copy_of(page: Path) -> NotebookNode:
     return notebook
 
 
+def relinked(text: str, page: Path, address: Callable[[Path, str | None], str]) -> str:
+    """A page's Markdown, with each link into the book as ``address(target, anchor)`` writes it."""
+
+    def rewritten(link: re.Match[str]) -> str:
+        path, anchor = link.groups()
+        target = (page.parent / path).resolve() if path else page
+        if not path:  # a name in the API, which Sphinx finds on any page
+            target = next((topic for topic in api.topics() if anchor in api.names(topic)), page)
+        return f"]({address(target, anchor)})"
+
+    return _LINK.sub(rewritten, text)
+
+
 def _by_heading(cell: NotebookNode, page: Path) -> list[NotebookNode]:
     """Start a cell at each heading, with an ID that links can find."""
     if cell.cell_type == "code":
         return [cell]
-    text = _LINK.sub(lambda link: f"]({_address(page, link[1], link[2])})", cell.source)
+    text = relinked(cell.source, page, partial(_address, page))
     parts = []
     for part in filter(None, re.split(r"\n+(?=#{2,3} )", text)):
         heading = re.match(r"#{2,3} (.*)", part)
@@ -58,10 +73,7 @@ def _by_heading(cell: NotebookNode, page: Path) -> list[NotebookNode]:
     return parts
 
 
-def _address(page: Path, path: str, anchor: str | None) -> str:
-    target = (page.parent / path).resolve() if path else page
-    if not path:  # a name in the API, which Sphinx finds on any page
-        target = next((topic for topic in api.topics() if anchor in api.names(topic)), page)
+def _address(page: Path, target: Path, anchor: str | None) -> str:
     copies = places()
     address = Path(os.path.relpath(copies[target], copies[page].parent)).as_posix()
     return f"{address}#cell-id={digest(slug(anchor))}" if anchor else address

@@ -78,7 +78,7 @@ def test_a_downloaded_notebook_runs_after_its_pages_command(desktop, site, tmp_p
     with desktop.expect_download() as download:
         desktop.get_by_role("link", name="Download the notebook").click()
     download.value.save_as(tmp_path / "lookup.ipynb")
-    pip, *arguments = shlex.split(desktop.locator(".install pre").inner_text())
+    pip, *arguments = shlex.split(desktop.locator(".install pre:visible").inner_text())
 
     venv.create(tmp_path / "env", with_pip=True)
     programs = tmp_path / "env" / ("Scripts" if sys.platform == "win32" else "bin")

@@ -1,8 +1,10 @@
 """An update of the book never changes a notebook that the reader has changed."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urljoin
 
 import nbformat
 import pytest
@@ -11,6 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from scripts import copies, notebooks, workbook
 from scripts.chapters import BOOK, ROOT
 from tests.book.chapters import CHAPTERS
+from tests.book.links import links_in
 
 CHAPTER = CHAPTERS["one_hot"]
 START = copies.START
@@ -148,8 +151,23 @@ def test_a_copy_in_format_version_1_is_recognised(book, tmp_path, edited):
     assert (files(tmp_path)[START.name] == mine) == edited
 
 
-def test_every_page_gets_a_copy_that_is_then_seen_as_untouched(tmp_path):
-    workbook.update(tmp_path)
-    written = [tmp_path / place for place in copies.places().values() if place.suffix == ".ipynb"]
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The folder that ``make lab`` writes, and that notebooks.zip holds."""
+    workbook.update(folder := tmp_path_factory.mktemp("notebooks"))
+    return folder
+
+
+def test_every_page_gets_a_copy_that_is_then_seen_as_untouched(whole):
+    written = [whole / place for place in copies.places().values() if place.suffix == ".ipynb"]
     assert len(written) > len(CHAPTERS)
     assert [path for path in written if workbook._read(path).changed] == []
+
+
+def test_every_link_and_image_in_the_copies_leads_to_a_file_and_a_cell(whole):
+    cells = {path: json.loads(path.read_bytes())["cells"] for path in whole.rglob("*.ipynb")}
+    places = {path.as_uri() for path in whole.rglob("*.*")}
+    places |= {f"{path.as_uri()}#cell-id={cell['id']}" for path in cells for cell in cells[path]}
+    links = [urljoin(path.as_uri(), link) for path in cells for link in links_in(cells[path])]
+    inside = [link for link in links if not link.startswith("http")]
+    assert len(inside) > 1000 and set(inside) - places == set()
