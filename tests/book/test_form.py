@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -15,6 +16,7 @@ from tests.book.names import set_twice
 
 pytestmark = pytest.mark.parametrize("chapter", CHAPTERS)
 TAGS = {"hide-input", "nbval-ignore-output", "setup", "slow", "timing", "true-colour", "your-turn"}
+LIGHTNESS = re.compile(r"\b(?:(?:dark|light|bright)(?:er|est)?|pale(?:r|st)?|black|white)\b", re.I)
 
 
 def asserts(cell):
@@ -91,6 +93,14 @@ def test_has_three_figures_with_alt_text_and_captions_and_opens_with_a_diagram(c
         count += figures
     assert count >= 3
     assert "Diagram(" in cells(chapter, "code")[0].source
+
+
+def test_no_figure_is_described_by_a_lightness_that_dark_mode_reverses(chapter):
+    """A word in quotes is the figure's subject, as in "black cat", and so is allowed."""
+    for cell, following in pairwise(CHAPTERS[chapter].cells):
+        if "alt" in cell.metadata and "true-colour" not in cell.metadata.get("tags", []):
+            for text in (cell.metadata.alt, following.source.partition("\n\n")[0]):
+                assert not LIGHTNESS.findall(re.sub(r'"[^"]*"', "", text)), text
 
 
 def test_has_the_parts_of_a_chapter(chapter):
