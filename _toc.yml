@@ -69,6 +69,7 @@ parts:
       - file: book/practice/debugging
   - caption: Reference
     chapters:
+      - file: book/reference/decisions
       - file: book/reference/running
       - file: book/reference/glossary
       - file: book/reference/beliefs
