@@ -17,7 +17,8 @@ from embedlib.course.hub.catalogue import Extent, Needs
 
 ROOT = Path(__file__).parents[1].resolve()
 BOOK = ROOT / "book"
-ROUTES = ("short", "search")  # and "full", which is every chapter
+# The routes by their names in the front matter. There is also "full", which is every chapter.
+ROUTES = {"hour": "First hour", "short": "Short route", "search": "Search route"}
 VERDICTS = ("False", "Half true", "It depends")
 _BELIEF = re.compile(r'^### (Belief: "(.*)")\n\n> \*\*(.*?)\.\*\* (.*(?:\n>.*)*)', re.M)
 
@@ -37,6 +38,7 @@ class Chapter:
     part: str
     path: Path  # of its notebook
     source: Path
+    label: str  # a word or two, for the map of the chapters
     summary: str
     routes: list[str]
     purpose: str  # of the part, if this chapter opens one
@@ -95,9 +97,15 @@ def chapters() -> dict[str, Chapter]:
             if source.exists():
                 head, *cells = jupytext.read(source, fmt="md").cells
                 front = next(yaml.safe_load_all(head.source))
-                about = front["summary"], front.get("routes", []), front.get("part", "")
+                about = front["label"], front["summary"], front.get("routes", [])
                 found[path.stem] = Chapter(
-                    len(found) + 1, part["caption"], path, source, *about, cells
+                    len(found) + 1,
+                    part["caption"],
+                    path,
+                    source,
+                    *about,
+                    front.get("part", ""),
+                    cells,
                 )
     return found
 

@@ -12,7 +12,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from embedlib._files import atomic_write
 from embedlib.course.display.interactive import PLOTLY
-from scripts.chapters import Chapter, choose
+from scripts.chapters import ROUTES, Chapter, choose
 from scripts.citations import in_full
 from scripts.kernels import Client
 
@@ -23,6 +23,7 @@ METADATA = {
 FOLDED = {"hide-input", "setup"}
 # How a folded cell of controls and asserts begins. JupyterLab shows a folded cell's first line.
 CHECKED = "# How we checked"
+NEXT = "Next on your route"
 
 
 def build(chapter: Chapter) -> NotebookNode:
@@ -32,7 +33,8 @@ def build(chapter: Chapter) -> NotebookNode:
         opening = f"\n\n> **Part {chapter.part}.** {chapter.purpose}\n\n"
         cells[0].source = cells[0].source.replace("\n\n", opening, 1)
     cells[0].source += f"\n\n{_how_to_run(chapter)}"
-    cells += [new_markdown_cell(_next_on_route(chapter, route)) for route in chapter.routes]
+    if chapter.routes:
+        cells.append(new_markdown_cell(_next_on_routes(chapter)))
     seen: Counter[str] = Counter()
     for cell in cells:
         own = {key: cell.metadata[key] for key in ("alt", "tags") if key in cell.metadata}
@@ -116,8 +118,13 @@ def _how_to_run(chapter: Chapter) -> str:
     )
 
 
-def _next_on_route(chapter: Chapter, route: str) -> str:
-    label = f"> **{route.capitalize()} route.**"
-    if later := [c for c in choose([route]) if c.number > chapter.number]:
-        return f"{label} Next: [{later[0].title}]({later[0].link(chapter.path)})"
-    return f"{label} It ends here. [The contents](../welcome.md#contents) has the rest."
+def _next_on_routes(chapter: Chapter) -> str:
+    """A box that says where each route leads. Routes that go the same way share a line."""
+    ways: dict[str, list[str]] = {}
+    for route in chapter.routes:
+        way = "this is the end. [The map](../welcome.md#routes-and-a-map) shows the other chapters."
+        if later := [c for c in choose([route]) if c.number > chapter.number]:
+            way = f"[{later[0].title}]({later[0].link(chapter.path)})"
+        ways.setdefault(way, []).append(ROUTES[route])
+    lines = (f"> - {', '.join(titles).capitalize()}: {way}" for way, titles in ways.items())
+    return "\n".join([f"> **{NEXT}**", ">", *lines])

@@ -35,15 +35,15 @@ def _contents(page: Path) -> str:
     for c in chapters().values():
         if c.purpose:
             lines += ["", f"### {c.part}", "", c.purpose, ""]
-        mark = "".join(f" *{route} route*" for route in c.routes)
-        lines += [f"{c.number}. [{c.title}]({c.link(page)}){mark}\\", f"    {c.summary}"]
+        lines += [f"{c.number}. [{c.title}]({c.link(page)})\\", f"    {c.summary}"]
     return "\n".join(lines[1:])
 
 
 def _routes(_: Path) -> str:
     numbers = {name: ", ".join(str(c.number) for c in choose([name])) for name in ROUTES}
     numbers["full"] = "all"
-    rows = [[name, its, needs_of(choose([name])).size()] for name, its in numbers.items()]
+    titles = ROUTES | {"full": "Full route"}
+    rows = [[titles[name], its, needs_of(choose([name])).size()] for name, its in numbers.items()]
     return _table(["Route", "Chapters", "Downloads"], rows)
 
 

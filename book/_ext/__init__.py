@@ -4,6 +4,7 @@ from sphinx.application import Sphinx
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    for name in ("api", "boxes", "downloads", "figures", "fonts", "playgrounds", "search"):
+    names = "api", "boxes", "chapter_map", "downloads", "figures", "fonts", "playgrounds", "search"
+    for name in names:
         app.setup_extension(f"{__name__}.{name}")
     return {"parallel_read_safe": True}

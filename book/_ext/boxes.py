@@ -1,17 +1,15 @@
-"""Turn a quotation that opens with a known bold label into a box, and mark the short route."""
-
-import json
-from typing import Any
+"""Turn a quotation that opens with a known bold label into a box."""
 
 from docutils import nodes
-from scripts.chapters import ROUTES, VERDICTS, chapters, choose
+from scripts.chapters import VERDICTS, chapters
+from scripts.notebooks import NEXT
 from sphinx.application import Sphinx
 
 CLASSES = {
     "You will be able to": ["goals"],
     "Run it.": ["run-it"],
     **{f"Part {chapter.part}.": ["part"] for chapter in chapters().values()},
-    **{f"{route.capitalize()} route.": ["route", f"{route}-route"] for route in ROUTES},
+    NEXT: ["route"],
     **{f"{verdict}.": ["verdict", nodes.make_id(verdict)] for verdict in VERDICTS},
 }
 
@@ -35,19 +33,7 @@ def _set_label_apart(section: nodes.section) -> None:
     title.insert(0, nodes.inline("", "Belief: ", classes=["belief-label"]))
 
 
-def mark_route(_app: Sphinx, _name: str, _template: str, page: Any, _tree: Any) -> None:
-    """The theme makes the side bar, so its links are marked by their addresses."""
-    names = (json.dumps(f"{c.name}.html") for c in choose(["short"]))
-    links = [f"[href$={name}]" for name in names]
-    chapter = chapters().get(page["pagename"].rpartition("/")[2])
-    if chapter is not None and "short" in chapter.routes:
-        links.append(".current")
-    rule = f".bd-sidenav a:is({', '.join(links)}) {{ --route-mark: '●' / 'short route'; }}"
-    page["metatags"] = f"{page.get('metatags', '')}<style>{rule}</style>"
-
-
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-read", make_boxes, priority=400)
-    app.connect("html-page-context", mark_route)
     app.add_js_file("modules/page.js", type="module")
     return {"parallel_read_safe": True}

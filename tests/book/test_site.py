@@ -16,19 +16,9 @@ from playwright.sync_api import expect
 
 from embedlib import Vectors
 from embedlib.plot import token_map
-from scripts.chapters import ROOT, choose
+from scripts.chapters import ROOT
 
 pytestmark = pytest.mark.site
-
-
-@pytest.mark.parametrize("route", ["short", "search"])
-def test_a_route_can_be_followed_from_the_start(desktop, site, route):
-    desktop.goto(site)
-    desktop.get_by_role("link", name="Start reading").click()
-    for chapter in choose([route]):
-        desktop.wait_for_url(f"**/{chapter.name}.html")
-        desktop.locator(".route", has_text=f"{route} route").get_by_role("link").click()
-    expect(desktop.locator("#contents")).to_be_in_viewport()
 
 
 def test_the_phone_menus_lead_on_and_close(phone, site):

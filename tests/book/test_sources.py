@@ -44,9 +44,8 @@ def draft(tmp_path, monkeypatch):
     chapter, runs = CHAPTERS["one_hot"], []
     path = tmp_path / "one_hot.ipynb"
     shutil.copy(chapter.path, path)
-    monkeypatch.setattr(
-        notebooks, "_next_on_route", lambda _, r, f=notebooks._next_on_route: f(chapter, r)
-    )
+    onward = notebooks._next_on_routes(chapter)
+    monkeypatch.setattr(notebooks, "_next_on_routes", lambda _: onward)
     monkeypatch.setattr(pages, "PAGES", [])
     monkeypatch.setattr(
         notebooks, "with_new_outputs", lambda c: runs.append(c) or notebooks.build(c)
