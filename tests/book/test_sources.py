@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import re
 import shutil
 from unittest.mock import patch
 
@@ -124,3 +125,15 @@ def test_the_welcome_notebook_has_a_cell_in_its_playgrounds_place(tmp_path):
         exec(cell.source, names)
     assert names["cut"].ids == hub.tokenizer(hub.GPT2).encode(names["my_text"])
     assert names["steps"]["0"][0] == len(names["my_text"].encode())
+
+
+def test_a_term_is_introduced_once():
+    """Bold type marks an introduction. A term may also have one preview, before its own chapter."""
+    glossary = (BOOK / "reference" / "glossary.md").read_text(encoding="utf-8")
+    terms = re.findall(r"^\| \[(.*?)\]\(", glossary, re.M)
+    texts = {name: " ".join(chapter.prose.split()) for name, chapter in CHAPTERS.items()}
+    assert len(terms) > 100
+    for term in terms:
+        bold = re.compile(rf"\*\*{re.escape(term)}s?( \(\w+\))?\*\*", re.I)
+        introduced = [name for name, text in texts.items() if bold.search(text)]
+        assert len(introduced) <= 2, f"Link to '{term}' in the later of {introduced}"
