@@ -45,7 +45,7 @@ if __name__ == "__main__":
             paths = {n: write(folder, n, kind == "binary") for n in sizes}
             path = paths[ROWS]
             gensim = partial(KeyedVectors.load_word2vec_format, path, binary=kind == "binary")
-            rounds = 5 if kind == "binary" else 1  # gensim takes 40 s over the text
+            rounds = 5 if kind == "binary" else 1  # gensim is slow to read text
             (ours, peer), (a, b) = race(prepare(path), gensim, rounds=rounds)
             (small, large), _ = race(*map(prepare, paths.values()))
             assert a.tokens == b.index_to_key and (a.weight.numpy() == b.vectors).all()
