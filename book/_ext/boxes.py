@@ -1,6 +1,7 @@
 """Turn a quotation that opens with a known bold label into a box."""
 
 from docutils import nodes
+from embedlib.course.exercises.judge import UNANSWERED
 from scripts.chapters import VERDICTS, chapters
 from scripts.notebooks import NEXT
 from sphinx.application import Sphinx
@@ -33,7 +34,15 @@ def _set_label_apart(section: nodes.section) -> None:
     title.insert(0, nodes.inline("", "Belief: ", classes=["belief-label"]))
 
 
+def hide_unanswered(_app: Sphinx, doctree: nodes.document) -> None:
+    """An exercise's stub says that it awaits an answer, but a page has no way to take one."""
+    for output in list(doctree.findall(nodes.container)):
+        if "cell_output" in output["classes"] and output.astext().strip().endswith(UNANSWERED):
+            output.parent.remove(output)
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-read", make_boxes, priority=400)
+    app.connect("doctree-read", hide_unanswered)
     app.add_js_file("modules/page.js", type="module")
     return {"parallel_read_safe": True}

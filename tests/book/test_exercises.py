@@ -46,7 +46,7 @@ def test_the_solution_passes_and_fits_the_stub(chapter, name):
     assert verdict_on(name, code) == f"{name}: correct."
     stub = f"{code.splitlines()[0]}\n    raise NotImplementedError"
     assert any(stub in cell.source for cell in CHAPTERS[chapter].code)
-    assert verdict_on(name, stub) == ""
+    assert verdict_on(name, stub) == f"{name}: not answered yet. Replace the raise line."
     assert "line 2: raise NotImplementedError" in verdict_on(name, f"{stub}\n    return 1")
 
 

@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from book._ext.downloads import INVITATIONS, _site_address
+from embedlib.course.exercises.judge import UNANSWERED
 from scripts.chapters import ROOT
 from tests.book.chapters import CHAPTERS
 from tests.book.links import links_in
@@ -83,3 +84,10 @@ def test_a_site_that_knows_its_address_writes_it_into_the_notebooks():
     )
     address = _site_address(app, "book/table/padding", CHAPTERS["lookup"].path, "exercises")
     assert address == "https://example.org/embeddings/book/table/lookup.html#exercises"
+
+
+@pytest.mark.site
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_only_the_notebook_says_that_an_exercise_is_unanswered(site, name):
+    assert UNANSWERED in CHAPTERS[name].path.read_text(encoding="utf-8")
+    assert UNANSWERED not in fetched(page_of(site, CHAPTERS[name]))

@@ -12,6 +12,7 @@ from embedlib.course.advice import Advice
 
 Attempt = Callable[..., Any]
 Judge = Callable[[Attempt], None]
+UNANSWERED = "not answered yet. Replace the raise line."
 
 
 class Slip(NamedTuple):
@@ -52,7 +53,7 @@ def exercise(*slips: Slip) -> Callable[[Judge], Judge]:
 
 
 def verdict(attempt: Attempt) -> str:
-    """What to tell the reader: nothing, if the stub is still as it came."""
+    """What to tell the reader. Silence would read as success."""
     name = getattr(attempt, "__name__", repr(attempt))
     if name not in EXERCISES:
         raise Advice(
@@ -60,7 +61,7 @@ def verdict(attempt: Attempt) -> str:
             "and pass the function itself to check()."
         )
     if _is_stub(attempt):
-        return ""
+        return f"{name}: {UNANSWERED}"
 
     asked = ""
 
