@@ -8,7 +8,8 @@ from matplotlib import font_manager
 from noto_cjk_sans_jp_regular import FONT_PATH
 
 # Okabe and Ito's palette, whose colours stay distinct with colour blindness.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+# The red is deeper than their vermilion, which looks orange in dark mode.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#CC2A1A"
 PINK, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#777777", "#222222"
 COLORS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY]
 DIVERGING = "RdBu_r"
