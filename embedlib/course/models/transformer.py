@@ -24,12 +24,12 @@ class Block(nn.Module):
             nn.Linear(2 * width, width),
         )
 
-    def forward(self, x: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, bias: Tensor | None, causal: bool) -> Tensor:
         qkv = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1))
         q, k, v = qkv.permute(2, 0, 3, 1, 4)  # each [B, H, S, D / H]
         if self.rotary is not None:
             q, k = self.rotary(q), self.rotary(k)
-        mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=bias)
+        mixed = F.scaled_dot_product_attention(q, k, v, bias, is_causal=causal)
         heard: Tensor = self.out(mixed.transpose(1, 2).flatten(2))
         change: Tensor = self.per_token(x + heard)
         return x + heard + change
@@ -70,13 +70,14 @@ class TinyTransformer(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         x: Tensor = self.inputs(ids)
-        length = x.shape[1]
-        bias = x.new_zeros(length, length)
-        if self.causal:
-            bias = torch.full_like(bias, -torch.inf).triu(1)
+        bias = None
         if self.bias is not None:
-            bias = bias + self.bias(length, length)[None]
+            length = x.shape[1]
+            bias = self.bias(length, length)[None]
+            if self.causal:
+                bias = bias + x.new_full((length, length), -torch.inf).triu(1)
         for block in self.blocks:
-            x = block(x, bias)
+            # With the flag PyTorch skips masked keys, but it takes no bias.
+            x = block(x, bias, causal=self.causal and bias is None)
         hidden: Tensor = self.norm(x)
         return hidden
