@@ -45,9 +45,11 @@ def fit(model: nn.Module, examples: Examples, steps: int) -> nn.Module:
     model.to(source.device)
     optimizer = adam(model.parameters(), lr=0.01)
     decay = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
+    lengths = source.count_nonzero(dim=1).cpu()
     for _ in range(steps):
         rows = torch.randint(len(source), (64,))
-        logits = model(source[rows], target[rows, :-1])
+        longest = int(lengths[rows].max())  # later columns hold only pads
+        logits = model(source[rows, :longest], target[rows, :-1])
         loss = F.cross_entropy(logits.mT, target[rows, 1:], ignore_index=0)
         descend(optimizer, loss)
         decay.step()
