@@ -45,6 +45,10 @@ class Voice:
         self._stored.raw_data = table.numpy().astype("<f4").tobytes()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
+        # The session runs once, so optimizing costs more time than it saves.
+        options.graph_optimization_level = (
+            onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        )
         session = onnxruntime.InferenceSession(
             self._model.SerializeToString(), options
         )
