@@ -22,15 +22,35 @@ CATEGORIES = {
     27: "substance",
     28: "time",
 }
+_FIRST_EXAMPLE = re.compile('[;:] *"')
+_QUOTED = re.compile('"([^"]+)"')
 
 
 class Sense(NamedTuple):
-    """One meaning: the words that have it, and its dictionary entry."""
+    """One meaning: the words that have it, and its dictionary entry.
 
-    words: tuple[str, ...]
+    Most chapters read few of the words and examples, so those are parsed only
+    when they are asked for.
+    """
+
     definition: str
-    examples: tuple[str, ...]
     category: int  # the number of its lexicographer file, such as ANIMALS
+    line: str  # as WordNet's file has it
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        _, _, _, count, rest = self.line.split(maxsplit=4)
+        fields = 2 * int(count, 16)  # each word is followed by a number
+        return tuple(
+            word.partition("(")[0].replace("_", " ")  # as in "galore(ip)"
+            for word in rest.split(maxsplit=fields)[:fields:2]
+        )
+
+    @property
+    def examples(self) -> tuple[str, ...]:
+        first = _FIRST_EXAMPLE.search(self.line)
+        found = _QUOTED.findall(self.line, first.start()) if first else []
+        return tuple(found)
 
     @property
     def query(self) -> str:
@@ -59,12 +79,5 @@ def texts(some: list[Sense]) -> list[str]:
 
 def _sense(line: str) -> Sense:
     head, _, gloss = line.partition(" | ")
-    _, category, _, count, *rest = head.split()
-    words = (
-        re.sub(r"\(\w+\)$", "", word).replace("_", " ")
-        for word in rest[: 2 * int(count, 16) : 2]
-    )
-    definition = re.split(r'[;:] *"', gloss)[0]
-    examples = re.findall(r'"([^"]+)"', gloss[len(definition) :])
-    definition = definition.strip("; ")
-    return Sense(tuple(words), definition, tuple(examples), int(category))
+    definition = _FIRST_EXAMPLE.split(gloss, maxsplit=1)[0].strip("; ")
+    return Sense(definition, int(head.split(maxsplit=2)[1]), line)
