@@ -2,7 +2,7 @@ import pytest
 import torch
 from tokenizers import ByteLevelBPETokenizer
 
-from embedlib.course import data, matching, raises, setup
+from embedlib.course import data, hub, matching, raises, setup, wordnet
 from embedlib.course.display import text as display
 
 
@@ -86,3 +86,19 @@ def test_a_query_with_no_known_word_matches_no_document(query):
 def test_a_nan_has_no_rank():
     with pytest.raises(ValueError, match="NaN"):
         matching.reciprocal_ranks(torch.full((2, 2), torch.nan))
+
+
+def test_a_sense_gives_its_words_and_examples():
+    line = '00000001 05 s 02 big_cat 0 galore(ip) 1 000 | very many; "cats galore"; "a lot"  '
+    sense = wordnet._sense(line)
+    assert (sense.definition, sense.category) == ("very many", wordnet.ANIMALS)
+    assert sense.words == ("big cat", "galore")
+    assert sense.examples == ("cats galore", "a lot")
+
+
+@pytest.mark.download
+def test_texts_encoded_by_length_come_back_in_their_own_order():
+    model = hub.sentence_model(hub.MINILM)
+    texts = [f"{n} " + "cat " * (7 * n % 11) for n in range(40)]
+    expected = model.encode(texts, convert_to_tensor=True)
+    torch.testing.assert_close(matching.encode_by_length(model, texts), expected)

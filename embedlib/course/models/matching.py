@@ -43,6 +43,21 @@ def mrr(queries: Tensor, documents: Tensor) -> float:
     return float(reciprocal_ranks(q.detach() @ d.detach().T).mean())
 
 
+def encode_by_length(model: Any, texts: Sequence[str]) -> Tensor:
+    """A sentence-transformers model's embeddings, ``[N, D]`` on the CPU.
+
+    The model's own ``encode`` sorts by characters, so about a quarter of what
+    it computes is padding. This function sorts by tokens instead.
+    """
+    lengths = torch.tensor(list(map(len, model.tokenizer(texts).input_ids)))
+    order = lengths.argsort(stable=True)
+    batches = [
+        model.encode([texts[n] for n in batch], convert_to_tensor=True)
+        for batch in map(Tensor.tolist, order.split(32))
+    ]
+    return torch.cat(batches).cpu()[order.argsort()]
+
+
 def stems(text: str) -> list[str]:
     """Lower-case words, with their endings cut off by Porter's rules.
 
