@@ -58,9 +58,9 @@ def imdb_texts() -> list[str]:
     return [re.sub("  +", " ", text) for text in texts]
 
 
-def imdb() -> list[list[str]]:
-    """The words of each IMDb review, in the same order."""
-    return [words(text) for text in imdb_texts()]
+def imdb(count: int | None = None) -> list[list[str]]:
+    """The words of each IMDb review, or of the first so many, in order."""
+    return [words(text) for text in imdb_texts()[:count]]
 
 
 def translations() -> dict[str, list[str]]:
