@@ -4,6 +4,7 @@ The files are committed, so that building the site needs no model. ``stored.js``
 """
 
 import json
+import re
 
 import torch
 import torch.nn.functional as F
@@ -69,9 +70,11 @@ def gpt2_words() -> dict[str, Tensor]:
 
 
 def static_encoder() -> dict[str, Tensor]:
-    """The student of the chapter on distillation, which has also read this book's paragraphs."""
+    """The student of the chapter on distillation, which has also read this book's sentences."""
     texts = [text for side in matching.training(1000) for text in side]
-    texts += [text for chapter in chapters().values() for text in chapter.prose.split("\n\n")]
+    for chapter in chapters().values():
+        plain = re.sub(r"\]\(.*?\)|[\[*`#>]", "", chapter.prose.partition("\n## Exercises")[0])
+        texts += re.split(r"(?<=[.?])\s+|\n\n", plain)
     rows = distill(hub.MINILM, texts).table.weight.detach()
     return packed(hub.tokenizer(hub.MINILM).convert_ids_to_tokens(range(len(rows))), rows)
 
