@@ -1,70 +1,96 @@
-"""Index the built site with Pagefind, each section as a record of its own.
+"""Write what the site's search reads: the text of every section, and the glossary.
 
-A result then opens at its section. The glossary's terms, in all three languages, are added to the
-sections that it links to. The same sections, in chunks, are left for the search by meaning.
+The browser indexes and embeds that text itself, in ``_static/modules/search/``, so building the
+site needs no model.
 """
 
 import gzip
-import html
 import json
+import math
 import re
-import subprocess
-import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup, SoupStrainer, Tag
 from pylatexenc.latex2text import LatexNodes2Text
+from scripts.chapters import ROOT, Chapter, chapters
 from sphinx.application import Sphinx
 
 GLOSSARY = "book/reference/glossary.html"
 # These only point to the sections that say the same.
 SIGNPOSTS = {"book/reference/beliefs.html", "book/reference/api.html"}
 NOISE = """
-.cell_input, .cell_output, details, div.math, .headerlink, .viewcode-link, .section-number,
-.playground, .route, .toctree-wrapper, .highlight, #contents, #glossary, #sources
+details, script, style, svg, div.math, .headerlink, .viewcode-link, .section-number,
+.playground, .route, .box.part, .toctree-wrapper, #contents, #glossary, #sources
 """
+REVIEWS = {"exercises", "take-aways", "your-turn"}  # they return to what another section teaches
 CHUNK = 60  # words, at most
 
 
 class Section(NamedTuple):
     url: str
+    kind: str  # "opening", "lesson", "review" or "api"
     title: str
+    parent: str  # the heading above it, unless that is the page's
     chapter: str
-    text: str
+    chunks: list[str]
+    bold: list[str]  # the terms that it introduces, and the errors that it shows
+    code: list[str]
 
 
-def sections(site: Path, pages: list[str]) -> Iterator[Section]:
-    for page in pages:
-        article = _article(site, page)
-        for noise in article.select(NOISE):
-            noise.extract()
-        for formula in article.select("span.math"):  # results are plain text
-            formula.string = LatexNodes2Text().latex_to_text(formula.text)
-        chapter = article.h1.text
-        # Inner sections first, each taken out, so that its parent has only its own text.
-        for section in reversed(article.select("section, dl.py")):
-            heading = section.find(["h1", "h2", "h3", "dt"]).extract()
-            anchor = heading.get("id") or section["id"]
-            title = anchor.removeprefix("embedlib.") if heading.name == "dt" else heading.text
-            url = page if heading.name == "h1" else f"{page}#{anchor}"
-            yield Section(url, title, chapter, section.extract().text)
+class Term(NamedTuple):
+    url: str
+    name: str
+    means: str
+    translations: list[str]
 
 
-def _record(section: Section, terms: list[str]) -> str:
-    """A small page that holds a section's text."""
-    url, title, chapter, text = map(html.escape, section)
-    return (
-        f'<html lang="en"><body><h1>{title}</h1>'
-        f'<p data-pagefind-meta="address" data-pagefind-ignore>{url}</p>'
-        f'<p data-pagefind-meta="chapter" data-pagefind-ignore>{chapter}</p><p>{text}</p>'
-        f'<p data-pagefind-meta="terms" data-pagefind-weight="10">'
-        f"{' · '.join(terms)}</p></body></html>"
-    )
+def sections(site: Path, page: str) -> list[Section]:
+    article = _article(site, page)
+    for noise in article.select(NOISE):
+        noise.extract()
+    for verdict in article.select(".verdict > p:first-child > strong:first-child"):
+        verdict.append(".")
+    chapter = article.h1.text
+    found: list[Section] = []
+    # Inner sections first, each taken out, so that its parent has only its own text.
+    for section in reversed(article.select("section, dl.py")):
+        heading = section.find(["h1", "h2", "h3", "h4", "dt"]).extract()
+        anchor = heading.get("id") or section["id"]
+        title = anchor.removeprefix("embedlib.") if heading.name == "dt" else heading.text
+        url = page if heading.name == "h1" else f"{page}#{anchor}"
+        parent = section.parent.find("h2", recursive=False)
+        section.extract()
+        outputs = "\n".join(output.extract().text for output in section.select(".cell_output"))
+        errors = re.findall(r"^\w+Error: .*", outputs, re.M)
+        listings = "\n".join(block.extract().text for block in section.select("pre"))
+        code = [*errors, *filter(None, map(str.strip, listings.splitlines()))]
+        kind = _kind(page, heading, anchor)
+        text = _summary(page) + section.text if kind == "opening" else section.text
+        bold = [term.text for term in section.select("p:not(.figure-note, .box *) > strong")]
+        above = parent.text if parent else ""
+        # A heading that stands right above another is described by what follows that one.
+        chunks = _chunks(text) if text.strip() or not found else found[-1].chunks[:1]
+        found.append(Section(url, kind, title, above, chapter, chunks, bold + errors, code))
+    return found[::-1]
+
+
+def _kind(page: str, heading: Tag, anchor: str) -> str:
+    if "/api/" in page:
+        return "api"
+    if heading.name == "h1":
+        return "opening"
+    return "review" if anchor in REVIEWS else "lesson"
+
+
+def _summary(page: str) -> str:
+    return "".join(f"{c.summary} " for c in chapters().values() if _page(c) == page)
+
+
+def _page(chapter: Chapter) -> str:
+    return chapter.path.relative_to(ROOT).with_suffix(".html").as_posix()
 
 
 def _chunks(text: str) -> list[str]:
@@ -78,47 +104,42 @@ def _chunks(text: str) -> list[str]:
     return [" ".join(chunk) for chunk in chunks]
 
 
-def _terms(site: Path) -> dict[str, list[str]]:
-    found = defaultdict(list)
+def glossary(site: Path) -> Iterator[Term]:
     for row in _article(site, GLOSSARY).select("#glossary tbody tr"):
-        term, _, *translations = row.select("td")
-        names = " · ".join(cell.text.replace("、", " · ") for cell in [term, *translations])
-        found[urljoin(GLOSSARY, term.a["href"])].append(html.escape(names))
-    return found
+        term, means, *cells = row.select("td")
+        translations = [name for cell in cells for name in cell.text.split("、")]
+        yield Term(urljoin(GLOSSARY, term.a["href"]), term.text, means.text, translations)
 
 
 def _article(site: Path, page: str) -> Tag:
     markup = (site / page).read_text(encoding="utf-8")
-    return BeautifulSoup(markup, "html.parser", parse_only=SoupStrainer("article")).article
+    # Most of a page's tags only colour its code, and would make it slow to parse.
+    markup = re.sub(r'<span class="\w{1,3}">([^<]*)</span>', r"\1", markup)
+    article = BeautifulSoup(markup, "html.parser", parse_only=SoupStrainer("article")).article
+    for formula in article.select("span.math"):  # results are plain text
+        formula.string = LatexNodes2Text().latex_to_text(formula.text)
+    return article
 
 
-def _index(site: Path, every: list[Section]) -> None:
-    terms = _terms(site)
-    with TemporaryDirectory() as folder:
-        for number, section in enumerate(every):
-            record = _record(section, terms[section.url])
-            Path(folder, f"{number:04}.html").write_text(record, encoding="utf-8")
-        # As a command, since the Python API can stop Pagefind while files are still unwritten.
-        paths = ["--site", folder, "--output-path", str(site / "pagefind")]
-        subprocess.run([sys.executable, "-m", "pagefind", "--silent", *paths], check=True)
-
-
-def write_index(app: Sphinx, error: Exception | None) -> None:
-    if error is not None:
-        return
-    site, pages = Path(app.outdir), {f"{name}.html" for name in app.env.found_docs} - SIGNPOSTS
-    every = list(sections(site, sorted(pages)))
-    _index(site, every)
-    chunked = [
-        {"url": url, "title": title, "chapter": chapter, "chunks": _chunks(text)}
-        for url, title, chapter, text in every
-        if text.strip()
-    ]
-    text = json.dumps(chunked, ensure_ascii=False, separators=(",", ":"))
+def write_sections(site: Path, pages: set[str]) -> None:
+    """The chapters come first and in order, so that the search can tell where a name is new."""
+    numbers = {_page(chapter): chapter.number for chapter in chapters().values()}
+    ordered = sorted(pages - SIGNPOSTS, key=lambda page: (numbers.get(page, math.inf), page))
+    every = [section for page in ordered for section in sections(site, page)]
+    book = {
+        "sections": [section._asdict() for section in every],
+        "glossary": [term._asdict() for term in glossary(site)],
+    }
+    text = json.dumps(book, ensure_ascii=False, separators=(",", ":"))
     packed = gzip.compress(text.encode(), mtime=0)  # not every host compresses what it serves
     (site / "_static" / "data" / "sections.gzip").write_bytes(packed)
 
 
+def finish(app: Sphinx, error: Exception | None) -> None:
+    if error is None:
+        write_sections(Path(app.outdir), {f"{name}.html" for name in app.env.found_docs})
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.connect("build-finished", write_index)
+    app.connect("build-finished", finish)
     return {"parallel_read_safe": True}

@@ -21,10 +21,7 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("a[href]")) target.closest("dialog[open]")?.close();
 });
 
-// Mark the words of the search that led here, once the formulas are no longer text.
-if (new URLSearchParams(location.search).has("highlight")) {
-  addEventListener("load", async () => {
-    await window.MathJax?.startup?.promise;
-    SphinxHighlight.highlightSearchWords();
-  });
+// Mark the words of the search that led here.
+if (new URLSearchParams(location.search).has("mark")) {
+  import("./search/marks.js").then(({ markSection }) => markSection());
 }

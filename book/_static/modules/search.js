@@ -1,78 +1,70 @@
-// List the sections that match, as the reader types. book/_ext/search.py makes the index.
-import * as pagefind from "../../pagefind/pagefind.js";
+// List the sections that answer a query, as the reader types.
 import { element } from "./dom.js";
-import { NO_DATA } from "./playgrounds/form.js";
-import { byMeaning } from "./playgrounds/meaning.js";
+import { excerpt } from "./search/excerpt.js";
+import { loadLibrary } from "./search/library.js";
+import { mark } from "./search/marks.js";
+import { readQuery } from "./search/query.js";
+import { rank } from "./search/rank.js";
 
-const SHOWN = 40;
-const NEAREST = 8;
+const SHOWN = 12;
 const field = document.querySelector(".bd-search-container input");
 const status = document.querySelector("#search-status");
 const list = document.querySelector("#search-results");
 
-function item({ meta, excerpt }, query) {
-  const address = new URL(meta.address, location.href);
-  address.searchParams.set("highlight", query); // Sphinx marks these words on that page
-  // The excerpt is the book's own text, with <mark> around matches.
-  return result(address, meta, element("p", { innerHTML: excerpt }));
+function result(library, query, section) {
+  const { url, kind, title, parent, chapter } = section;
+  const { text, isCode, marked } = excerpt(library, query, section);
+  const href = new URL(url, location.href);
+  if (marked.length) href.searchParams.set("mark", marked.join(" "));
+  const path = [kind === "api" && "API", chapter, parent].filter((name) => name && name !== title);
+  const passage = element("p", {}, isCode ? element("code", {}, text) : text);
+  mark(passage, marked);
+  const place = element("small", {}, path.join(" › "));
+  return element("li", {}, element("a", { href }, title), place, passage);
 }
 
-function result(href, { title, chapter }, excerpt) {
-  const place = element("small", {}, chapter === title ? "" : chapter);
-  return element("li", {}, element("a", { href }, title), place, excerpt);
+function show(message, results = []) {
+  status.textContent = message;
+  list.replaceChildren(...results);
 }
 
-// First the section that explains this term, then those named for it, then those that hold the phrase.
-function promise({ meta, exact }, query) {
-  const [terms, title, wanted] = [meta.terms ?? "", meta.title, query].map((text) =>
-    text.toLowerCase()
-  );
-  return 4 * terms.split(" · ").includes(wanted) + 2 * title.includes(wanted) + exact;
-}
+let library, latest;
 
 async function search() {
-  const query = field.value.trim();
-  const [{ results }, phrase] = await Promise.all(
-    [query, `"${query}"`].map((q) => pagefind.search(q)),
+  const typed = field.value.trim();
+  const mine = latest = Symbol();
+  if (!typed) return show("");
+  if (!library) {
+    show("Loading the search…");
+    library = await loadLibrary().catch(console.error) ?? library;
+    if (mine !== latest) return; // the reader has typed on
+    if (!library) return show("The search did not load. Check your connection, and press Enter.");
+  }
+  const query = readQuery(library, typed);
+  const found = rank(library, query).slice(0, SHOWN);
+  const asked = `“${typed}”${query.isChanged && query.text ? `, read as “${query.text}”` : ""}`;
+  // One unknown word in a long question matters little, but half of a query does.
+  const isDoubtful = 2 * query.unknown.length >= query.terms.length;
+  const lacking = isDoubtful ? query.unknown.map((word) => `“${word}”`).join(" or ") : "";
+  show(
+    found.length
+      ? `Results for ${asked}.${lacking && ` No section mentions ${lacking}.`}`
+      : `Nothing in the book matches ${asked}. Try other words, or a term from the glossary.`,
+    found.map((section) => result(library, query, section)),
   );
-  const exact = new Set(phrase.results.map(({ id }) => id));
-  const found = await Promise.all(
-    results.slice(0, SHOWN).map(async ({ id, data }) => ({
-      ...(await data()),
-      exact: exact.has(id),
-    })),
-  );
-  found.sort((a, b) => promise(b, query) - promise(a, query));
-  if (query !== field.value.trim()) return; // the reader has typed on
-  list.replaceChildren(...found.map((section) => item(section, query)));
-  const count = `${results.length || "No"} section${results.length === 1 ? "" : "s"}`;
-  status.textContent = query ? `${count} found for “${query}”.` : "";
-  history.replaceState(null, "", `?${new URLSearchParams({ q: query })}`);
 }
 
-async function searchByMeaning() {
-  const query = field.value.trim();
-  const say = (text) => document.querySelector("#meaning-status").textContent = text;
-  say(query && "Loading…");
-  const found = query ? await byMeaning(query).catch(() => null) : [];
-  if (query !== field.value.trim()) return;
-  document.querySelector("#meaning-results").replaceChildren(
-    ...(found ?? []).slice(0, NEAREST).map((near) =>
-      result(near.url, near, element("p", {}, near.text))
-    ),
-  );
-  if (!found) say(NO_DATA);
-  else if (found.length) {
-    say(`The nearest to “${query}” has a cosine of ${found[0].cosine.toFixed(2)}.`);
-  } else if (query) say(`There is no embedding for any part of “${query}”. Try English words.`);
+function update() {
+  search();
+  history.replaceState(null, "", `?${new URLSearchParams({ q: field.value.trim() })}`);
 }
 
-status.textContent = "Loading…"; // until now, it says what a browser without scripts lacks
-// A chapter's title is shown with each of its sections, but does not make them all match.
-await pagefind.options({ ranking: { metaWeights: { chapter: 0, address: 0 }, pageLength: 0.3 } });
-field.value = new URLSearchParams(location.search).get("q") ?? "";
+field.value ||= new URLSearchParams(location.search).get("q") ?? "";
 field.focus();
-for (const each of [search, searchByMeaning]) {
-  field.addEventListener("input", each);
-  each();
-}
+field.addEventListener("input", update);
+field.form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  update();
+});
+addEventListener("online", search);
+search();

@@ -11,13 +11,14 @@ const WORD = new RegExp(String.raw`[${ALONE}]|[^\s${ALONE}]+`, "gu");
 function words(text) {
   const plain = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\ufffd]/gu, "")
     .normalize("NFD").replace(/\p{Mn}/gu, "");
-  return Array.from(plain, (letter) => letter.toLowerCase()).join("").match(WORD) ?? [];
+  // BERT lowers each letter by itself, and so never writes the final form of sigma.
+  return plain.replaceAll("Σ", "σ").toLowerCase().match(WORD) ?? [];
 }
 
 /** A word with any part that has no row is unknown, and is left out. */
 function pieces(ids, word) {
   const found = [];
-  if ([...word].length > LONGEST_WORD) return found;
+  if (word.length > LONGEST_WORD && [...word].length > LONGEST_WORD) return found;
   for (let rest = word, mark = ""; rest; mark = "##") {
     let end = rest.length;
     while (end && !ids.has(mark + rest.slice(0, end))) end--;
@@ -29,7 +30,15 @@ function pieces(ids, word) {
 }
 
 export function encode(table, text) {
-  const parts = text.split(SPECIAL).flatMap((part) => SPECIAL.test(part) ? part : words(part));
-  const ids = parts.filter((word) => word !== "[UNK]").flatMap((word) => pieces(table.ids, word));
-  return direction(table, ids.map((id) => [id, table.lengths[id]]));
+  const counts = new Map();
+  for (const part of text.split(SPECIAL)) {
+    for (const word of SPECIAL.test(part) ? [part] : words(part)) {
+      if (word !== "[UNK]") counts.set(word, (counts.get(word) ?? 0) + 1);
+    }
+  }
+  const terms = [];
+  for (const [word, count] of counts) {
+    for (const id of pieces(table.ids, word)) terms.push([id, count * table.lengths[id]]);
+  }
+  return direction(table, terms);
 }
