@@ -1,5 +1,6 @@
 """Give every chapter the same start."""
 
+import gc
 import logging
 import os
 import warnings
@@ -35,6 +36,7 @@ def setup(
     torch.set_printoptions(precision=2, sci_mode=False, linewidth=76)
     use_style()
     _quieten()
+    _collect_less_often()
     if download(Needs(models, tables, tokenizers, configs)):
         clear_output()  # of what the progress bars leave
     return choose_device()
@@ -62,6 +64,15 @@ def choose_device() -> torch.device:
 def _tried(name: str) -> torch.device:
     """Run a kernel: PyTorch also lists GPUs that it was not compiled for."""
     return (torch.ones(1, device=name) + 1).device
+
+
+def _collect_less_often() -> None:
+    """Space out the garbage collector's passes over long-lived objects.
+
+    Once PyTorch and transformers are imported, each such pass takes about half
+    a second and frees almost nothing. Young objects are collected as before.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
 
 
 def _quieten() -> None:
