@@ -19,6 +19,7 @@ from embedlib.course.models import (
     spelling,
     tabular,
 )
+from embedlib.course.models.batching import by_length
 from embedlib.course.models.transformer import Block, TinyTransformer
 from embedlib.course.notebook import setup
 from embedlib.plot.style import for_plotly
@@ -29,6 +30,7 @@ __all__ = [
     "Block",
     "Diagram",
     "TinyTransformer",
+    "by_length",
     "check",
     "data",
     "for_plotly",

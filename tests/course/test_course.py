@@ -2,7 +2,7 @@ import pytest
 import torch
 from tokenizers import ByteLevelBPETokenizer
 
-from embedlib.course import data, hub, matching, raises, setup, wordnet
+from embedlib.course import by_length, data, hub, matching, raises, setup, wordnet
 from embedlib.course.display import text as display
 
 
@@ -102,3 +102,16 @@ def test_texts_encoded_by_length_come_back_in_their_own_order():
     texts = [f"{n} " + "cat " * (7 * n % 11) for n in range(40)]
     expected = model.encode(texts, convert_to_tensor=True)
     torch.testing.assert_close(matching.encode_by_length(model, texts), expected)
+
+
+def test_batches_by_length_fit_their_budget_and_restore_the_order():
+    def tokenizer(texts):
+        return {"input_ids": [text.split() for text in texts]}
+
+    def shout(batch):
+        batches.append(batch)
+        return map(str.upper, batch)
+
+    batches, texts = [], ["lengthy", "a b c", "a b c d e f g", "x", "d e f", "g h"]
+    assert by_length(shout, texts, tokenizer, tokens=6) == [text.upper() for text in texts]
+    assert batches == [["a b c d e f g"], ["a b c", "d e f"], ["g h", "lengthy", "x"]]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from embedlib import StaticEncoder, contrastive_loss
 from embedlib.course.datasets import wordnet
 from embedlib.course.effort import EFFORT, SEED
+from embedlib.course.models.batching import by_length
 from embedlib.course.models.descent import adam, descend
 
 HELD_OUT = 3000  # the first so many senses are never trained on
@@ -44,18 +46,9 @@ def mrr(queries: Tensor, documents: Tensor) -> float:
 
 
 def encode_by_length(model: Any, texts: Sequence[str]) -> Tensor:
-    """A sentence-transformers model's embeddings, ``[N, D]`` on the CPU.
-
-    The model's own ``encode`` sorts by characters, so about a quarter of what
-    it computes is padding. This function sorts by tokens instead.
-    """
-    lengths = torch.tensor(list(map(len, model.tokenizer(texts).input_ids)))
-    order = lengths.argsort(stable=True)
-    batches = [
-        model.encode([texts[n] for n in batch], convert_to_tensor=True)
-        for batch in map(Tensor.tolist, order.split(32))
-    ]
-    return torch.cat(batches).cpu()[order.argsort()]
+    """A sentence-transformers model's embeddings, ``[N, D]`` on the CPU."""
+    encode = partial(model.encode, convert_to_tensor=True)
+    return torch.stack(by_length(encode, texts, model.tokenizer)).cpu()
 
 
 def stems(text: str) -> list[str]:
