@@ -23,7 +23,8 @@ GLOSSARY = "book/reference/glossary.html"
 SIGNPOSTS = {"book/reference/beliefs.html", "book/reference/api.html"}
 NOISE = """
 details, script, style, svg, div.math, .headerlink, .viewcode-link, .section-number,
-.playground, .route, .box.part, .toctree-wrapper, #contents, #glossary, #sources
+.playground, .chapter-map, .route, .run-it, .box.part,
+.toctree-wrapper, #contents, #glossary, #sources
 """
 REVIEWS = {"exercises", "take-aways", "your-turn"}  # they return to what another section teaches
 CHUNK = 60  # words, at most

@@ -22,6 +22,8 @@ FIRST = {
     "weight tying": "weight_tying",
     "what is an embedding": "introduction",
     "how do I visualise embeddings": "similarity#visualizing-embeddings",
+    "which embedding model should I choose": "choosing",
+    "how big should my embedding dimension be": "decisions#which-embedding-dimension",
     "how does RoPE work?": "rotary",
     "quantizaton": "quantization",
     "matryo": "quantization",
@@ -73,8 +75,7 @@ def test_nine_questions_in_ten_have_a_right_section_in_the_top_three(desktop, si
 
 
 def test_what_comes_first(desktop, site):
-    plain = ["which embedding model should I choose", "how big should my embedding dimension be"]
-    plain += ["token embedding", "vectors", "nearest", "how do I load vectors"]
+    plain = ["token embedding", "vectors", "nearest", "how do I load vectors"]
     nothing = [
         "best pizza recipe",
         "asdfghjkl",
