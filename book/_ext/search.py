@@ -22,7 +22,7 @@ GLOSSARY = "book/reference/glossary.html"
 # These only point to the sections that say the same.
 SIGNPOSTS = {"book/reference/beliefs.html", "book/reference/api.html"}
 NOISE = """
-details, script, style, svg, div.math, .headerlink, .viewcode-link, .section-number,
+details, script, style, svg, .headerlink, .viewcode-link, .section-number,
 .playground, .chapter-map, .route, .run-it, .box.part,
 .toctree-wrapper, #contents, #glossary, #sources
 """
@@ -52,6 +52,8 @@ def sections(site: Path, page: str) -> list[Section]:
     article = _article(site, page)
     for noise in article.select(NOISE):
         noise.extract()
+    for formula in article.select("div.math"):  # an excerpt has no room for one
+        formula.string = " … "
     for verdict in article.select(".verdict > p:first-child > strong:first-child"):
         verdict.append(".")
     chapter = article.h1.text

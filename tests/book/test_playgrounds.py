@@ -83,7 +83,7 @@ def test_the_keyboard_steps_through_the_merges(desktop, site):
     slider.press("Home")
     expect(pieces).to_have_text(["␣", "t", "h", "e", "␣", "‹E7›", "‹8C›", "‹AB›"])
     slider.press("ArrowRight")
-    expect(form.locator(".merge")).to_contain_text("merge number 1: ␣ + t")
+    expect(form.locator(".merge")).to_contain_text("merge of rank 0: ␣ + t")
     expect(form.locator(".pieces .newest")).to_have_text("␣t")
 
 

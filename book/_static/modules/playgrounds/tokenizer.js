@@ -25,7 +25,7 @@ function describe(gpt2, { ids, made }) {
   if (made === undefined) return `Before any merge: ${count(ids.length, "token")}.`;
   const rank = made - 256;
   const pair = Array.from(gpt2.merges.subarray(2 * rank, 2 * rank + 2), (id) => spelled(gpt2, id));
-  const merge = `GPT-2's merge number ${(rank + 1).toLocaleString("en")}`;
+  const merge = `GPT-2's merge of rank ${rank.toLocaleString("en")}`;
   return `${count(ids.length, "token")}, after ${merge}: ${pair.join(" + ")}`;
 }
 
