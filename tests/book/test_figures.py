@@ -1,6 +1,7 @@
 """A mouse zooms the interactive figures, and no name on a map covers another."""
 
 from itertools import combinations
+from math import dist
 
 import plotly.offline
 import pytest
@@ -83,8 +84,15 @@ def test_on_a_phone_the_hidden_names_are_counted_and_a_tap_shows_a_point(phone, 
     holder, plot = opened(phone, site, "similarity")
     hidden = plot.locator(".scatterlayer .point").count() - len(names_apart(plot))
     expect(holder).to_contain_text(f"Tap the points to see {hidden} more name")
-    plot.locator(".scatterlayer .point").nth(7).tap(force=True)
-    expect(plot.locator(".hovertext")).to_contain_text("France")
+    # Where two markers overlap, a tap may show either, so we tap those that stand clear.
+    points = plot.locator(".scatterlayer .point")
+    places = [(box["x"], box["y"]) for box in points.evaluate_all(BOXES)]
+    names = plot.evaluate("plot => plot.data.flatMap(trace => trace.text)")
+    clear = [n for n, p in enumerate(places) if sorted(dist(p, q) for q in places)[1] > 10]
+    assert len(clear) >= 3
+    for n in clear:
+        points.nth(n).tap(force=True)
+        expect(plot.locator(".hovertext tspan").first).to_have_text(names[n], timeout=20_000)
 
 
 def test_names_follow_their_points_and_keep_apart_at_each_step(phone, site):
