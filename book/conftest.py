@@ -8,6 +8,7 @@ given odd input.
 import ast
 import os
 import re
+import shutil
 from itertools import groupby
 from pathlib import Path
 from unittest.mock import patch
@@ -17,6 +18,7 @@ import pytest
 from huggingface_hub import constants, try_to_load_from_cache
 from nbval.plugin import IPyNbCell, NbCellError
 from safetensors.torch import save_file
+from scripts import forking
 from scripts.chapters import chapters
 
 from embedlib.checkpoints.files import Checkpoint
@@ -75,21 +77,32 @@ def follow_ups(cells, slow_too):
             yield OddInput.after(cell, "with odd input")
 
 
+def kernel_settings(config):
+    cache = config._tmp_path_factory.getbasetemp() / "models"
+    own = {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
+    return own | dict.fromkeys(["HF_HUB_CACHE", "HF_ASSETS_CACHE"], str(cache))
+
+
+def pytest_collection_finish(session):
+    if session.config.getoption("fork_kernels", False):
+        with patch.dict(os.environ, kernel_settings(session.config)):
+            forking.start_server()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item):
     """A chapter's kernel starts here, in an environment of its own."""
     if not isinstance(item, IPyNbCell) or item.parent.kernel is not None:
         return (yield)
-    cache = item.config._tmp_path_factory.mktemp("models")
-    offer(item.parent.needs, cache)
-    own = {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
-    own |= dict.fromkeys(["HF_HUB_CACHE", "HF_ASSETS_CACHE"], str(cache))
+    own = kernel_settings(item.config)
+    offer(item.parent.needs, Path(own["HF_HUB_CACHE"]))
     with patch.dict(os.environ, own):
         return (yield)
 
 
 def offer(needs, cache):
     """Fill a cache with what is needed, and nothing else."""
+    shutil.rmtree(cache, ignore_errors=True)
     download(needs)
     for name in needs:
         files = [

@@ -5,10 +5,14 @@ connection takes one in between. So kernels talk through socket files, where the
 """
 
 import os
+from functools import partial
 from tempfile import TemporaryDirectory
 
+import pytest
 from jupyter_client import KernelManager
 from nbclient import NotebookClient
+
+from scripts.forking import ForkingProvisioner
 
 
 def without_ports(manager: KernelManager) -> KernelManager:
@@ -23,7 +27,20 @@ class Client(NotebookClient):
         return without_ports(super().create_kernel_manager())
 
 
-def pytest_configure() -> None:
+def new_manager(*, forked: bool, **options: object) -> KernelManager:
+    manager = without_ports(KernelManager(**options))
+    if forked:
+        manager.provisioner = ForkingProvisioner(parent=manager, kernel_spec=manager.kernel_spec)
+    return manager
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--fork-kernels", action="store_true", help="import the large libraries only once"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
     import nbval.kernel
 
     start = nbval.kernel.start_new_kernel
@@ -35,5 +52,5 @@ def pytest_configure() -> None:
         except RuntimeError:  # no cell has run yet, so a second try hides no chapter's fault
             return start(**options)
 
-    nbval.kernel.KernelManager = lambda **options: without_ports(KernelManager(**options))
+    nbval.kernel.KernelManager = partial(new_manager, forked=config.getoption("fork_kernels"))
     nbval.kernel.start_new_kernel = start_kernel

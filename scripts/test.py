@@ -24,7 +24,13 @@ TIERS = {
 }
 # Linux's malloc returns a freed tensor's pages to the system, and the next training step asks for
 # them again. That takes a tenth to a third of a small model's time, so let it keep up to 1 GB.
-KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+# Asking for large pages, 64 MB at a time, makes the first use of that memory cheaper too.
+KEEP_PAGES = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_TOP_PAD_": str(2**26),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 def selection(tier: str, names: list[str], *, without_quick: bool = False) -> list[str]:
@@ -58,6 +64,9 @@ def main() -> int:
     command = [sys.executable, "-m", "pytest", "-p", "scripts.scheduling"]
     if workers > 1:
         command += [f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder"]
+    can_fork = sys.platform == "linux" and device.type == "cpu"
+    if can_fork and options.tier != "quick" and len(choose(options.chapters)) > workers:
+        command.append("--fork-kernels")
     command += selection(options.tier, options.chapters, without_quick=options.without_quick)
     return subprocess.call(
         [*command, *for_pytest], cwd=ROOT, env=os.environ | settings | KEEP_PAGES

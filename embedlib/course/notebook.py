@@ -81,4 +81,5 @@ def _quieten() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     warnings.filterwarnings("ignore", "IProgress not found")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    for library in ("huggingface_hub", "transformers"):  # if already imported
+        logging.getLogger(library).setLevel(logging.ERROR)
