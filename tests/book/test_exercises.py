@@ -1,6 +1,7 @@
 """Every printed solution passes its check, and typical slips in it do not."""
 
 import ast
+import functools
 import linecache
 import re
 
@@ -20,12 +21,18 @@ each_exercise = pytest.mark.parametrize(
 )
 
 
+@functools.cache
+def imports_of(chapter):
+    statements = [node for cell in CHAPTERS[chapter].code for node in ast.parse(cell.source).body]
+    return [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
 def verdict_on(name, code):
-    """Run the code as a cell, with the imports that a reader of its chapter would have."""
-    namespace = {}
-    for cell in CHAPTERS[SOLUTIONS[name][0]].code:
-        imports = [n for n in ast.parse(cell.source).body if "Import" in type(n).__name__]
-        exec(compile(ast.Module(imports, []), "imports", "exec"), namespace)
+    """Run the code as a cell, with those of its chapter's imports that it mentions."""
+    namespace, words = {}, set(re.findall(r"\w+", code))
+    for statement in imports_of(SOLUTIONS[name][0]):
+        if words & {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}:
+            exec(ast.unparse(statement), namespace)
     linecache.cache["<cell>"] = (len(code), None, code.splitlines(keepends=True), "<cell>")
     exec(compile(code, "<cell>", "exec"), namespace)
     return verdict(namespace[name])
