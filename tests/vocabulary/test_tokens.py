@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedlib import add_tokens, trim_vocabulary
+from embedlib.course import hub
 from tests.vocabulary.shared import MOVES_SPACES, SIZES, table
 
 
@@ -104,7 +105,7 @@ def test_a_tokenizer_written_in_python_takes_tokens_but_is_not_trimmed():
     ],
 )
 def test_real_tokenizers(name, text, entry):
-    tokenizer = tf.AutoTokenizer.from_pretrained(name)
+    tokenizer = hub.tokenizer(name)
     row = tokenizer.vocab[entry]
     assert add_tokens(model_for(tokenizer), tokenizer, [text]) == [row]
     assert row in encode(tokenizer, f"the {text} sat") and encode(tokenizer, text) == [row]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from embedlib import add_tokens, trim_vocabulary
+from embedlib.course import hub
 from tests.vocabulary.shared import (
     MOVES_SPACES,
     OTHER,
@@ -166,10 +167,8 @@ def test_real_models(name, head, tmp_path):
 
 @pytest.mark.download
 def test_a_trimmed_chat_model_still_answers():
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    model, tokenizer = hub.model(hub.LLAMA, "AutoModelForCausalLM"), hub.tokenizer(hub.LLAMA)
     question, answer = "What is the capital of France?", "The capital of France is Paris."
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     small, reader = trim_vocabulary(model, tokenizer, [question, answer])
     chat = [{"role": "user", "content": question}]
     prompt = reader.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
