@@ -1,8 +1,12 @@
+import gc
+
 import matplotlib
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+# By default, the garbage collector takes a third of the time of importing the large libraries.
+gc.set_threshold(50_000)
 matplotlib.use("agg")  # not by MPLBACKEND, which the kernels that tests start would inherit
 settings.register_profile(
     "seeded",
