@@ -32,8 +32,24 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=flags)
 
 
+@pytest.fixture(scope="module")
+def new_page(browser, request):
+    """Makes a page with its own cache and storage, unless the module sets ``SHARES_CACHE``.
+
+    Sharing saves loading the scripts again, and suits tests that store nothing in the browser.
+    """
+    contexts = {}
+
+    def sharing(**options):
+        if (screen := repr(options)) not in contexts:
+            contexts[screen] = browser.new_context(**options)
+        return contexts[screen].new_page()
+
+    return sharing if getattr(request.module, "SHARES_CACHE", False) else browser.new_page
+
+
 @pytest.fixture
-def open_page(browser):
+def open_page(new_page):
     """Opens pages that must ask for nothing beyond this machine, and meet no error."""
     pages, troubles = [], []
 
@@ -42,7 +58,7 @@ def open_page(browser):
             troubles.append(request.url)
 
     def opened(*, strict=True, **options):
-        pages.append(page := browser.new_page(**options))
+        pages.append(page := new_page(**options))
         page.set_default_timeout(PATIENCE)
         page.on("request", note)
         if strict:

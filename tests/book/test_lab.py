@@ -13,6 +13,7 @@ from scripts.chapters import ROOT
 from tests.book.chapters import CHAPTERS
 
 pytestmark = pytest.mark.site
+SHARES_CACHE = True
 START = (
     "import pathlib, sys, scripts.lab as lab; lab.start(pathlib.Path(sys.argv[1]), sys.argv[2:])"
 )

@@ -9,6 +9,7 @@ from scripts.pages import PAGES
 from tests.book.chapters import CHAPTERS, cells
 
 pytestmark = pytest.mark.site
+SHARES_CACHE = True
 # A Japanese or Chinese character is a full em wide, and the box drawn in its place is narrower.
 MISSING_GLYPHS = """async () => {
   await document.fonts.ready;

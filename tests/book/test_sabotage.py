@@ -41,8 +41,13 @@ embedlib.{target} = wrap(embedlib.{target})
 def run():
     """Runs a cell. One kernel serves all the chapters, since its imports take longest."""
     client = Client(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()]))
+
+    def run_cell(source):
+        return client.execute_cell(nbformat.v4.new_code_cell(source), 0)
+
     with client.setup_kernel():
-        yield lambda source: client.execute_cell(nbformat.v4.new_code_cell(source), 0)
+        run_cell("%config InlineBackend.figure_formats = []")  # no one sees these figures
+        yield run_cell
 
 
 @pytest.fixture
