@@ -1,4 +1,4 @@
-"""The whole audit of a 768-wide table, against finding its cluster from all pairs of rows."""
+"""The whole audit of a matrix (D = 768), against finding its cluster from all pairs of rows."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""TokenEmbedding against nn.Embedding: [32, 512] IDs in a table of 50,257 × 768."""
+"""TokenEmbedding against nn.Embedding: [32, 512] IDs in a matrix of 50,257 × 768."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Peak memory of a process: a tied table of 500,000 × 128, sharded over two or whole.
+"""Peak memory of a process: a tied matrix of 500,000 × 128, sharded over two or whole.
 
 It covers making the table and one Adam step on 512 tokens, and leaves out imports.
 """

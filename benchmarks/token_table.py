@@ -1,4 +1,4 @@
-"""GPT-2's table and tokens from the local cache, against transformers. Whole processes."""
+"""GPT-2's matrix and tokens from the local cache, against transformers. Whole processes."""
 
 import os
 import subprocess
