@@ -3,7 +3,11 @@ import gc
 import matplotlib
 import pytest
 import torch
+from huggingface_hub import constants
 from hypothesis import HealthCheck, settings
+
+from embedlib.course.hub.catalogue import Needs
+from embedlib.course.hub.download import download
 
 # By default, the garbage collector takes a third of the time of importing the large libraries.
 gc.set_threshold(50_000)
@@ -25,9 +29,27 @@ def _seed():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def offline_with(monkeypatch):
+    """Downloads some of the book's models, as ``setup`` would, and then goes offline.
+
+    A loader asks the Hub even about a cached model, and a busy Hub can stall it for minutes.
+    """
+
+    def prepare(**needs):
+        download(Needs(**needs))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+
+    return prepare
+
+
 def pytest_addoption(parser):
     parser.addoption("--chapter", action="append", help="run only the tests of this chapter")
     parser.addoption("--site", help="test the site that is built in this folder, not a new build")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is imported by now stays, so later collections need not look at it
 
 
 def pytest_collection_modifyitems(config, items):

@@ -8,13 +8,15 @@ import pytest
 
 from embedlib import load_input_layer
 from embedlib.checkpoints.families import RECIPES
+from embedlib.course import hub
 from tests.checkpoints import test_families as families
 
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.download
-def test_readme(tmp_path, monkeypatch):
+def test_readme(tmp_path, monkeypatch, offline_with):
+    offline_with(models=[hub.MINILM], tables=[hub.GPT2])  # `make package` runs it online
     monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testfile(str(ROOT / "README.md"), False, encoding="utf-8")
     assert tried and not failed

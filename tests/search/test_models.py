@@ -5,24 +5,20 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import constants
 from sentence_transformers import SentenceTransformer
 
 from embedlib import TextIndex
 from embedlib.course import data, hub
-from embedlib.course.hub.catalogue import Needs
-from embedlib.course.hub.download import download
 from tests.search.shared import contents, counting_encoder, found
 
 pytestmark = pytest.mark.download
 TEXTS = ["Feed the cat at six", "The invoice is overdue", "Book a flight to Oslo"]
 
 
-def test_the_examples_on_the_api_page(tmp_path, monkeypatch, capsys):
+def test_the_examples_on_the_api_page(tmp_path, monkeypatch, capsys, offline_with):
     page = (Path(__file__).parents[2] / "book/reference/api/search.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    download(Needs(models=[name for name in hub.MODELS if name in page]))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)  # a busy Hub can stall for minutes
+    offline_with(models=[hub.MINILM])
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), names := {})
     assert capsys.readouterr().out == "bill The invoice is overdue\n"
     assert found(names["new"], "my pet is hungry") == ["cat", "bill"]
