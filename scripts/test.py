@@ -59,8 +59,8 @@ def main() -> int:
     workers = min(workers, len(choose(options.chapters)))
     # A small model gains little from a second thread, so threads get only the cores left over.
     settings = {"OMP_NUM_THREADS": str(cores // workers), "EMBEDLIB_DEVICE": str(device)}
-    if options.tier == "quick":
-        settings["HF_HUB_OFFLINE"] = "1"
+    if options.tier == "quick":  # so that a test which needs a download fails on every machine
+        settings |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(ROOT / "_build" / "no-models")}
     command = [sys.executable, "-m", "pytest", "-p", "scripts.scheduling"]
     if workers > 1:
         command += [f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder"]
