@@ -3,7 +3,6 @@
 import os
 import re
 import warnings
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from embedlib.vectors.formats.records import (
     is_value,
     numbers_columns,
 )
-from embedlib.vectors.formats.stream import open_stream, read_blocks
+from embedlib.vectors.formats.stream import open_stream, read_lines
 
 FilePath = str | os.PathLike[str]
 _INDEX_NAME = r"id|index|idx|no\.?|row|unnamed: 0|"
@@ -113,7 +112,7 @@ def _read_rows(path: FilePath, size: int, context: ReadContext) -> list[Row]:
     """The rows of about ``size`` cells, without comments or a title."""
     try:
         with open_stream(Path(path).expanduser(), None, False) as stream:
-            lines = list(chain.from_iterable(read_blocks(stream, context)))
+            lines = list(read_lines(stream, context))
     except VectorFileError as error:
         raise VectorFileError(f"{path}: {error}") from None
     texts = (text.rstrip() for _, text in lines if text.strip())

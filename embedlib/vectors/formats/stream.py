@@ -137,8 +137,8 @@ def open_stream(
             raise VectorFileError(f"{stream.damage}; {error}") from None
 
 
-def read_blocks(stream: Stream, context: ReadContext) -> Iterator[list[Line]]:
-    """Yield the lines of text, many at a time.
+def read_lines(stream: Stream, context: ReadContext) -> Iterator[Line]:
+    """Yield each line of text, with its number.
 
     A token may hold a carriage return, so that ends a line only in a file with
     no line feeds, as Excel for Mac saves it.
@@ -170,7 +170,7 @@ def read_blocks(stream: Stream, context: ReadContext) -> Iterator[list[Line]]:
         if len(lines[0]) > MAX_LINE:
             raise VectorFileError(f"line {number} is longer than 16 MiB.")
         tail = lines.pop()
-        yield list(enumerate([line + line_end for line in lines], number))
+        yield from enumerate([line + line_end for line in lines], number)
         number += len(lines)
         if bad and chunk:
             if hasattr(decoder, "encoding"):  # a byte order mark may change it
@@ -182,7 +182,7 @@ def read_blocks(stream: Stream, context: ReadContext) -> Iterator[list[Line]]:
                 "has another encoding="
             )
     if tail:
-        yield [(number, tail)]
+        yield number, tail
 
 
 def _open_member(

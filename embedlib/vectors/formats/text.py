@@ -21,16 +21,14 @@ from embedlib.vectors.formats.base import (
 )
 from embedlib.vectors.formats.layout import Layout, find_layout
 from embedlib.vectors.formats.records import GLOVE, Line, Record, is_number
-from embedlib.vectors.formats.stream import BrokenStream, Stream, read_blocks
+from embedlib.vectors.formats.stream import BrokenStream, Stream, read_lines
 
 SAMPLE_LINES = 40
 VALUES_AT_ONCE = 2**18
 
 
 def read(stream: Stream, context: ReadContext, name: str) -> Contents:
-    lines: Iterator[Line] = chain.from_iterable(
-        _intact_blocks(stream, context)
-    )
+    lines = _intact_lines(stream, context)
     lines = dropwhile(lambda line: not line[1].strip(" \t\r\n"), lines)
     head = list(islice(lines, SAMPLE_LINES))
     layout = find_layout(head, context, name)
@@ -91,11 +89,9 @@ def _parse_numbers(rows: list[str], mark: str, decimal_marks: str) -> Matrix:
     return column.cast(pl.Float32).to_numpy()
 
 
-def _intact_blocks(
-    stream: Stream, context: ReadContext
-) -> Iterator[list[Line]]:
+def _intact_lines(stream: Stream, context: ReadContext) -> Iterator[Line]:
     try:
-        yield from read_blocks(stream, context)
+        yield from read_lines(stream, context)
     except BrokenStream as error:
         context.fault(str(error))
 
