@@ -79,14 +79,9 @@ class Subject:
         found = self.modules(nn.Linear)
         return [pair for pair in found if not is_lazy(pair[1].weight)]
 
-    def linear_heads(self, table: FloatTable) -> list[tuple[str, nn.Linear]]:
-        """The linear layers that have this table's shape."""
-        shape = table.weight.shape
-        return [p for p in self.linears() if p[1].weight.shape == shape]
-
     def has_tied_linear(self, table: FloatTable) -> bool:
-        heads = self.linear_heads(table)
-        return any(head.weight is table.weight for _, head in heads)
+        weight = table.weight
+        return any(head.weight is weight for _, head in self.linears())
 
 
 def _submodules(module: object) -> set[nn.Module]:

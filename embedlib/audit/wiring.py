@@ -122,8 +122,9 @@ def rotary_precision(subject: Subject) -> Iterator[Finding]:
 
 def copied_not_tied(subject: Subject) -> Iterator[Finding]:
     for name, table, weight, _ in subject.tables_with_values():
-        for head_name, head in subject.linear_heads(table):
-            if head.weight is table.weight:
+        shape = table.weight.shape
+        for head_name, head in subject.linears():
+            if head.weight.shape != shape or head.weight is table.weight:
                 continue
             # Two constant matrices were initialized alike, and not copied.
             if _equal(head.weight, weight) and weight.min() < weight.max():

@@ -282,9 +282,9 @@ class Vectors:
         write_file(Path(path).expanduser(), contents)
 
     def __getitem__(self, token: str) -> Tensor:
-        vector = self._find(token, isinstance(token, str))
-        if vector is None:
-            vector = self.weight[self._vocab[token]]  # raises the KeyError
+        vector = self._find(token) if isinstance(token, str) else None
+        if vector is None:  # let the vocabulary raise its error
+            vector = self.weight[self._vocab[token]]
         return vector.clone()
 
     def __contains__(self, token: object) -> bool:
@@ -300,8 +300,8 @@ class Vectors:
         dimensions = self.weight.shape[1]
         return f"Vectors({len(self):,} tokens, {dimensions} dimensions)"
 
-    def _find(self, token: str, use_ngrams: bool) -> Tensor | None:
-        if isinstance(token, str) and token in self._vocab:
+    def _find(self, token: str, use_ngrams: bool = True) -> Tensor | None:
+        if token in self._vocab:
             return self.weight[self._vocab[token]]
         if use_ngrams and self._subwords is not None:
             vector = self._subwords.unseen(token)

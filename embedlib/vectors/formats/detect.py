@@ -10,7 +10,7 @@ from embedlib.vectors.formats.base import (
     ReadContext,
     VectorFileError,
 )
-from embedlib.vectors.formats.stream import Stream, open_stream
+from embedlib.vectors.formats.stream import open_stream
 
 FORMATS = (
     *("glove", "word2vec", "word2vec-binary", "fasttext"),
@@ -53,31 +53,26 @@ _OTHER_FILES = {
 def read_file(
     path: Path, context: ReadContext, member: str | None, progress: bool
 ) -> Contents:
-    with open_stream(path, member, progress) as stream:
-        return _read(stream, context, member or path.name)
-
-
-def _read(stream: Stream, context: ReadContext, name: str) -> Contents:
     wanted = context.format
-    if stream.peek(4) == fasttext.MAGIC:
-        _require(wanted, "a fastText model", "fasttext")
-        return fasttext.read(stream, context)
-    if native.matches(stream.peek(9)):
-        _require(wanted, "a safetensors file", "safetensors")
-        return native.read(stream, context)
-    _require(wanted, "no safetensors file", *set(FORMATS) - {"safetensors"})
-    may_be_binary = wanted in (None, "word2vec") and not context.delimiter
-    if wanted == "word2vec-binary" or (
-        may_be_binary and word2vec.matches(stream)
-    ):
-        return word2vec.read(stream, context)
-    head = stream.peek(1024).removeprefix(codecs.BOM_UTF8)
-    for pattern, message in _OTHER_FILES.items():
-        if re.match(pattern, head):
-            raise VectorFileError(message)
-    return text.read(stream, context, name)
-
-
-def _require(wanted: str | None, found: str, *allowed: str) -> None:
-    if wanted not in (None, *allowed):
-        raise VectorFileError(f"format={wanted!r}, but this is {found}.")
+    mismatch = f"format={wanted!r}, but this is"
+    with open_stream(path, member, progress) as stream:
+        if stream.peek(4) == fasttext.MAGIC:
+            if wanted not in (None, "fasttext"):
+                raise VectorFileError(f"{mismatch} a fastText model.")
+            return fasttext.read(stream, context)
+        if native.matches(stream.peek(9)):
+            if wanted not in (None, "safetensors"):
+                raise VectorFileError(f"{mismatch} a safetensors file.")
+            return native.read(stream, context)
+        if wanted == "safetensors":
+            raise VectorFileError(f"{mismatch} no safetensors file.")
+        may_be_binary = wanted in (None, "word2vec") and not context.delimiter
+        if wanted == "word2vec-binary" or (
+            may_be_binary and word2vec.matches(stream)
+        ):
+            return word2vec.read(stream, context)
+        head = stream.peek(1024).removeprefix(codecs.BOM_UTF8)
+        for pattern, message in _OTHER_FILES.items():
+            if re.match(pattern, head):
+                raise VectorFileError(message)
+        return text.read(stream, context, member or path.name)

@@ -4,7 +4,6 @@ import re
 import struct
 from typing import Any
 
-import numpy as np
 import torch
 
 from embedlib.vectors.formats.base import (
@@ -65,7 +64,7 @@ def read(stream: Stream, context: ReadContext) -> Contents:
     own = _read_rows(stream, len(words), dim)
     _skip(stream, 4 * dim * (count - len(words)), "input matrix")
     ngrams = _read_rows(stream, buckets, dim)
-    if not np.isfinite(ngrams.sum(dim=1).numpy()).all():
+    if not ngrams.sum(dim=1).isfinite().all():
         raise VectorFileError("an n-gram's value is not a finite number.")
     subwords = Subwords(ngrams, min_n, max_n) if buckets and max_n else None
 
