@@ -46,14 +46,15 @@ def non_finite(subject: Subject) -> Iterator[Finding]:
 
 
 def _non_finite_rows(values: Tensor, rows: int) -> Tensor:
-    """Find the rows with NaN or infinity: all, if they share the values."""
-    for own, first in local_rows(values):
-        if values.shape[:1] != (rows,):
-            return torch.arange(0 if own.isfinite().all() else rows)
-        own = own.reshape(len(own), -1)
-        finite = measure_rows(own, lambda part: part.isfinite().all(dim=1))
-        return (~finite).nonzero()[:, 0].cpu() + first
-    return torch.arange(0)
+    """Find the IDs of the rows that hold NaN or infinity."""
+    if (local := local_rows(values)) is None:
+        return torch.arange(0)
+    own, first = local
+    if values.shape[:1] != (rows,):  # all rows share these values
+        return torch.arange(0 if own.isfinite().all() else rows)
+    own = own.reshape(len(own), -1)
+    finite = measure_rows(own, lambda part: part.isfinite().all(dim=1))
+    return (~finite).nonzero()[:, 0].cpu() + first
 
 
 def padding_row(subject: Subject) -> Iterator[Finding]:

@@ -71,7 +71,8 @@ class Subject:
     ) -> Iterator[tuple[str, FloatTable, Tensor, int]]:
         """Yield each name, table, local rows, and the first local row's ID."""
         for name, table in self.tables:
-            for rows, first in local_rows(table.weight):
+            if local := local_rows(table.weight):
+                rows, first = local
                 yield name, table, rows, first
 
     def linears(self) -> list[tuple[str, nn.Linear]]:
@@ -88,14 +89,15 @@ def _submodules(module: object) -> set[nn.Module]:
     return set(module.modules()) if isinstance(module, nn.Module) else set()
 
 
-def local_rows(weight: Any) -> Iterator[tuple[Tensor, int]]:
-    """Yield the rows that this process holds, if any, and the first's ID."""
+def local_rows(weight: Any) -> tuple[Tensor, int] | None:
+    """Return the rows that this process holds and the first's ID, or None."""
     first = 0
     if hasattr(weight, "to_local"):
         [chunk] = weight.__create_chunk_list__()
         weight, first = weight.to_local(), chunk.offsets[0]
-    if not weight.is_meta and weight.numel():
-        yield weight.detach(), first
+    if weight.is_meta or not weight.numel():
+        return None
+    return weight.detach(), first
 
 
 def float_blocks(weight: Tensor) -> Iterator[Tensor]:

@@ -1,5 +1,6 @@
 """A corpus held as token IDs, and the runs of it that trainers take."""
 
+import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -50,7 +51,7 @@ class Corpus:
         self, generator: torch.Generator
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """Yield slabs that are made of segments from all over the text."""
-        slabs = -(-len(self.text) // SLAB)
+        slabs = math.ceil(len(self.text) / SLAB)
         if slabs == 1:
             yield from self.slabs(SLAB)
             return

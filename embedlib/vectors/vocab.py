@@ -160,8 +160,8 @@ class MissingToken(KeyError):
     hint: Callable[[], list[str]] = list
 
     def __str__(self) -> str:
-        close = self.hint()
-        return f"{self.args[0]}" + f" Close spellings: {close}." * bool(close)
+        message, close = str(self.args[0]), self.hint()
+        return f"{message} Close spellings: {close}." if close else message
 
 
 def _checked_id(number: Any, size: int) -> int:
@@ -212,10 +212,9 @@ def _ids_by_token(tokens: list[str]) -> dict[str, int]:
             raise TypeError(f"tokens must be strings, got {kind.__name__}.")
     ids = dict(zip(tokens, range(len(tokens)), strict=True))
     if len(ids) < len(tokens):
-        first, token = next(
-            pair for pair in enumerate(tokens) if ids[pair[1]] != pair[0]
-        )
-        raise ValueError(
-            f"token {token!r} is repeated, at {first} and {ids[token]}."
-        )
+        for n, token in enumerate(tokens):
+            if ids[token] != n:
+                raise ValueError(
+                    f"token {token!r} is repeated, at {n} and {ids[token]}."
+                )
     return ids

@@ -59,7 +59,7 @@ def find_layout(head: list[Line], context: ReadContext, name: str) -> Layout:
         _require_tokens(rows, label, context, suffix)
     if not rows:
         raise VectorFileError("the file is empty, or holds a header alone.")
-    if top > has_header:
+    if top > (1 if has_header else 0):
         context.warn(f"skipped the title {shown(head[0][1])}.")
     values = "".join(cell for row in rows for cell in row.cells[-dim:])
     points, commas = values.count("."), values.count(",")
