@@ -73,11 +73,11 @@ def token_map(
         points = _given_points(coordinates, vectors, names)
         titles = "first coordinate", "second coordinate"
     # A layout is usually of texts, and PCA of names, which are kept whole.
-    whole = _LONGEST_NAME if coordinates is None else COLUMNS
-    hover = _neighbour_lists(vectors, names, unit, whole)
+    uncut_width = _LONGEST_NAME if coordinates is None else COLUMNS
+    hover = _neighbour_lists(vectors, names, unit, uncut_width)
     if labels is None:
         labels = len(names) <= 40 and not any(
-            is_wider(n, whole) for n in names
+            is_wider(n, uncut_width) for n in names
         )
 
     figure = go.Figure(layout=plotly_layout())
@@ -92,7 +92,7 @@ def token_map(
             name=for_plotly(str(group)),
             mode="markers+text" if labels else "markers",
             marker={"size": 9, "symbol": _SYMBOLS[n % len(_SYMBOLS)]},
-            text=[wrapped(token, 1, whole) for token in members],
+            text=[wrapped(token, 1, uncut_width) for token in members],
             textposition="top center",
             cliponaxis=False,
             hovertext=hover[part],
@@ -153,16 +153,16 @@ def _groups(tokens: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _neighbour_lists(
-    vectors: Vectors, names: list[str], unit: Tensor, whole: int
+    vectors: Vectors, names: list[str], unit: Tensor, uncut_width: int
 ) -> list[str]:
     cosines, rows = (found.tolist() for found in vectors.search(unit, 4))
     texts, tokens = [], vectors.tokens
     for name, its_cosines, its_rows in zip(names, cosines, rows, strict=True):
         lines = [
-            f"{wrapped(tokens[row], 1, whole)} {cosine:.2f}"
+            f"{wrapped(tokens[row], 1, uncut_width)} {cosine:.2f}"
             for cosine, row in zip(its_cosines, its_rows, strict=True)
             if tokens[row] != name
         ]
-        title = f"<b>{wrapped(name, 5, whole)}</b>"
+        title = f"<b>{wrapped(name, 5, uncut_width)}</b>"
         texts.append("<br>".join([title, *lines[:3]]))
     return texts

@@ -13,14 +13,14 @@ def is_wider(text: str, columns: int) -> bool:
     return len(_widened(text[: columns + 1])) > columns
 
 
-def wrapped(text: str, lines: int, whole: int) -> str:
+def wrapped(text: str, lines: int, uncut_width: int) -> str:
     """Escape a text for plotly, in at most so many lines.
 
-    A text of up to ``whole`` columns is drawn as a token is, on one line and
-    with its line breaks spelled out.
+    A text of up to ``uncut_width`` columns is drawn as a token is, on one line
+    and with its line breaks spelled out.
     """
-    if not is_wider(text, whole) or text.isspace():
-        return for_plotly(text[:whole])
+    if not is_wider(text, uncut_width) or text.isspace():
+        return for_plotly(text[:uncut_width])
     start = " ".join(text.split())[: COLUMNS * (lines + 1)]
     found = [
         line.replace(_FILLER, "").strip()

@@ -98,7 +98,7 @@ class SubwordRows(Rows):
     """
 
     def __init__(self, weight: Tensor, rows: Tensor, counts: Tensor) -> None:
-        """Take each word's n-gram buckets and their count, as ngram_rows."""
+        """Take ``rows`` and ``counts`` as ``ngram_rows`` returns them."""
         super().__init__(weight)
         owners = torch.repeat_interleave(counts)
         self.buckets, slots = rows.unique(return_inverse=True)

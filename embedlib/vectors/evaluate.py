@@ -102,7 +102,7 @@ def evaluate_similarity(
         ValueError: The file is empty, or a line is bad. The message gives its
             number.
     """
-    fold, rows = _index(vectors, fold_case, limit)
+    fold, rows = _rows_by_word(vectors, fold_case, limit)
     pairs = read_pairs(path, column, encoding, errors)
     known = [
         (rows[fold(a)], rows[fold(b)], rating)
@@ -153,7 +153,7 @@ def evaluate_analogies(
         ValueError: The file is empty, or a line is bad. The message gives its
             number.
     """
-    fold, rows = _index(vectors, fold_case, limit)
+    fold, rows = _rows_by_word(vectors, fold_case, limit)
     asked = read_analogies(path, encoding, errors)
     row_of = cache(lambda word: rows.get(fold(word), -1))
     sections = {
@@ -231,7 +231,7 @@ def _warn_unanswered(
     )
 
 
-def _index(
+def _rows_by_word(
     vectors: Vectors, fold_case: bool, limit: int
 ) -> tuple[Callable[[str], str], dict[str, int]]:
     """The function that folds case, and each folded word's first row."""

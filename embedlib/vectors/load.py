@@ -100,6 +100,6 @@ def _require_options(
             "delimiter must be a tab, a space or one of , ; | : ^ ~, got "
             f"{delimiter!r}."
         )
-    # pandas' header=0 means that there is one.
+    # Refuse 0: in pandas it means a header, and here it would mean none.
     if header is not None and not isinstance(header, bool):
         raise TypeError(f"header must be True, False or None, got {header!r}.")

@@ -16,8 +16,8 @@ FORMATS = (
     *("glove", "word2vec", "word2vec-binary", "fasttext"),
     *("csv", "tsv", "safetensors"),
 )
-# "<html>" is also a token, so a page must not go on with a number.
 _OTHER_FILES = {
+    # If a number follows "<html>", it is a token and not the start of a page.
     rb"(?i)\s*<(!doctype html|html|head|\?xml)\b[^>]*+>(?![ \t,;]+[-+.\d])": (
         "this is an HTML or XML page, not vectors: the download probably "
         "saved a web page in the file's place."

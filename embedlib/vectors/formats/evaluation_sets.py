@@ -11,9 +11,9 @@ from embedlib.vectors.formats.records import (
     Dialect,
     find_delimiter,
     holds_fraction,
+    is_column_numbers,
     is_number,
     is_value,
-    numbers_columns,
 )
 from embedlib.vectors.formats.stream import open_stream, read_lines
 
@@ -40,9 +40,9 @@ def read_pairs(
     start = _first_column(rows)
     rows = [row for row in rows if any(row.cells[start:])]
     top = rows[0].cells if rows else []
-    # Above a rating, w1 and w2 are words and not names.
+    # A first row that holds a number is data, even if its words are w1 and w2.
     words = [] if any(map(is_number, top)) else _find_word_columns(rows, 2)
-    body = rows[1:] if words or numbers_columns(top[start:]) else rows
+    body = rows[1:] if words or is_column_numbers(top[start:]) else rows
     if isinstance(column, str):
         if column not in top:
             raise ValueError(f"{path} has no column {column!r}, only {top}.")
@@ -52,7 +52,8 @@ def read_pairs(
     elif (rating := column) < start:
         raise ValueError(f"column must be {start} or more, got {column}.")
     a, b = words or [n for n in range(start, start + 3) if n != rating][:2]
-    # An unknown header differs from a pair with a bad rating by its new words.
+    # A first row with text for its rating is a header or a damaged pair. Take
+    # it for a header, unless both of its words occur in other rows.
     name = "".join(top[rating : rating + 1])
     is_name = any(map(str.isalpha, name)) and not holds_fraction(name)
     if is_name and not is_value(name) and not _recur(top[a : b + 1], rows):
@@ -83,7 +84,7 @@ def read_analogies(
     start, words = _first_column(asked), _find_word_columns(asked, 4)
     top = asked[0].cells if asked else []
     section = _find_column(top, _SECTION_NAME) if words else None
-    if words or numbers_columns(top) or (start and not top[0].isdigit()):
+    if words or is_column_numbers(top) or (start and not top[0].isdigit()):
         rows.remove(asked[0])
     filled = [cells for _, cells in rows if cells[start:]]
     if section is None and set(map(len, filled)) == {start + 5}:
@@ -131,7 +132,7 @@ def _read_rows(path: FilePath, size: int, context: ReadContext) -> list[Row]:
         del rows[0]
     # R gives the column of row numbers no name, not even an empty one.
     if rows[1:] and all(row.cells[0].isdigit() for row in rows[1:]):
-        is_header = numbers_columns(top) or not top[0].isdigit()
+        is_header = is_column_numbers(top) or not top[0].isdigit()
         if is_header and size <= len(top) == len(rows[1].cells) - 1:
             top.insert(0, "")
     return rows
@@ -143,7 +144,7 @@ def _first_column(rows: list[Row]) -> int:
     numbered = len(labels) > 1 and all(map(str.isdigit, labels[1:]))
     if not numbered or _find_column(labels[:1], _INDEX_NAME) == 0:
         return int(numbered)
-    # With no name, row numbers differ from words by having words beside them.
+    # Unnamed digits are row numbers if they never repeat and words follow.
     seconds = [row.cells[1] for row in rows if len(row.cells) > 3]
     distinct = len(set(labels)) == len(labels)
     return int(distinct and not all(map(is_number, seconds)))

@@ -34,7 +34,7 @@ _WORDS_AT_ONCE = 2**14
 
 def read(stream: Stream, context: ReadContext) -> Contents:
     _, version, *settings, subsample = _unpack(stream, "<14id", "settings")
-    if 0 < subsample < 1e-300:  # two more small integers stand in its place
+    if 0 < subsample < 1e-300:  # floret has two small integers in these bytes
         raise VectorFileError(FLORET)
     if version not in (11, 12):
         raise VectorFileError(
@@ -108,7 +108,7 @@ def _read_rows(stream: Stream, rows: int, dim: int) -> torch.Tensor:
 
 
 def _check_output_matrix(stream: Stream, context: ReadContext) -> None:
-    """It is not used, but a file without it is a download that stopped."""
+    """Skip the unused output matrix, to notice a truncated download."""
     try:
         _, rows, columns = _unpack(stream, "<?qq", "output matrix")
         _skip(stream, 4 * rows * columns, "output matrix")

@@ -19,10 +19,10 @@ from embedlib.vectors.formats.records import (
     Record,
     find_delimiter,
     holds_fraction,
+    is_column_numbers,
     is_fraction,
     is_number,
     is_value,
-    numbers_columns,
 )
 
 COUNT_LINE = r"[ \t]*(\d{1,20})[ \t]+(\d{1,20})[ \t\r\n]*"
@@ -70,7 +70,7 @@ def find_layout(head: list[Line], context: ReadContext, name: str) -> Layout:
 def _find_count(
     head: list[Line], header: bool | None
 ) -> tuple[int, int | None, int]:
-    """How many lines word2vec's header ends, and its count and dimension."""
+    """Find word2vec's header: the lines up to its end, its count and dim."""
     for top, (_, text) in enumerate(head, start=1):
         if header is not False and (found := re.fullmatch(COUNT_LINE, text)):
             count, dim = map(int, found.groups())
@@ -122,7 +122,7 @@ def _is_comma_list(lines: list[Line], dim: int, suffix: str) -> bool:
         return _mostly(lambda cells: len(cells) == dim, rows)
     if suffix == "csv" or not all(c and all(map(is_value, c)) for c in rows):
         return False
-    # A first value is whole about as often as the others are.
+    # It is the token's end if it is an integer where the values are not.
     whole = [cells[0].isdigit() for cells in rows]
     fractions = [is_fraction(cell) for cells in rows for cell in cells[1:]]
     return not (
@@ -158,7 +158,7 @@ def _has_index(rows: list[Record]) -> bool:
 def _find_names(
     rows: list[Record], dim: int, dialect: Dialect, header: bool | None
 ) -> tuple[int, bool]:
-    """How many lines are above the data, and whether the last is names."""
+    """Count the lines above the data, and say if the last names columns."""
     for top, row in enumerate(rows):
         cells = row.cells
         # A title is prose, and neither a row nor a row with a damaged value.
@@ -203,7 +203,9 @@ def _is_names(
     fractions = [all(map(is_fraction, r.cells[-dim:])) for r in below]
     if is_number(label):
         has_words = not all(is_number(r.first) for r in below)
-        labelled = is_table and has_words and numbers_columns([label, *names])
+        labelled = (
+            is_table and has_words and is_column_numbers([label, *names])
+        )
         if not labelled:
             return False
     if (labelled and any(fractions)) or (not label and rising):

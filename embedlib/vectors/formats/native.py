@@ -31,7 +31,7 @@ def matches(head: bytes) -> bool:
 
 def read(stream: Stream, context: ReadContext) -> Contents:
     if stream.path is not None:
-        return _open(stream.path, context)
+        return _read_path(stream.path, context)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "unpacked")
         with path.open("wb") as file:
@@ -42,7 +42,7 @@ def read(stream: Stream, context: ReadContext) -> Contents:
                         "the file unpacks to far more than max_bytes="
                         f"{context.max_bytes:,}."
                     )
-        return _open(path, context)
+        return _read_path(path, context)
 
 
 def write(path: Path, contents: Contents) -> None:
@@ -62,12 +62,12 @@ def write(path: Path, contents: Contents) -> None:
     save_file(arrays, path, metadata)
 
 
-def _open(path: Path, context: ReadContext) -> Contents:
+def _read_path(path: Path, context: ReadContext) -> Contents:
     from safetensors import SafetensorError, safe_open
 
     try:
         with torch.device("cpu"), safe_open(path, framework="pt") as file:
-            return _contents(file, context)
+            return _read_contents(file, context)
     except VectorFileError:
         raise
     except (SafetensorError, KeyError, ValueError) as error:
@@ -76,7 +76,7 @@ def _open(path: Path, context: ReadContext) -> Contents:
         ) from error
 
 
-def _contents(file: Any, context: ReadContext) -> Contents:
+def _read_contents(file: Any, context: ReadContext) -> Contents:
     metadata = file.metadata() or {}
     if metadata.get("format") != FORMAT:
         raise VectorFileError(
@@ -88,11 +88,11 @@ def _contents(file: Any, context: ReadContext) -> Contents:
             f"the file has format version {metadata['version']}, and this "
             f"embedlib reads up to version {VERSION}. Upgrade embedlib."
         )
-    weight = _tensor(file, "weight", None, 2)
+    weight = _read_tensor(file, "weight", None, 2)
     rows, dim = context.wanted(len(weight)), weight.shape[1]
     context.require_size(rows, dim, "the header", max_dim=2**31)
-    raw = _tensor(file, "token_bytes", torch.uint8, 1).numpy().tobytes()
-    ends = [0, *_tensor(file, "token_ends", torch.int64, 1).tolist()]
+    raw = _read_tensor(file, "token_bytes", torch.uint8, 1).numpy().tobytes()
+    ends = [0, *_read_tensor(file, "token_ends", torch.int64, 1).tolist()]
     in_order = ends == sorted(ends) and ends[-1] == len(raw)
     if len(ends) != len(weight) + 1 or not in_order:
         raise ValueError("the tokens do not match the rows")
@@ -110,7 +110,7 @@ def _contents(file: Any, context: ReadContext) -> Contents:
     weight = torch.from_numpy(values)
     if "max_n" not in metadata and "ngrams" not in file.keys():  # noqa: SIM118
         return Contents(tokens, weight)
-    ngrams = _tensor(file, "ngrams", None, 2)
+    ngrams = _read_tensor(file, "ngrams", None, 2)
     min_n, max_n = int(metadata["min_n"]), int(metadata["max_n"])
     if ngrams.shape[1] != dim or not len(ngrams) or max_n > MAX_N:
         raise ValueError("the n-grams do not match the table")
@@ -120,7 +120,7 @@ def _contents(file: Any, context: ReadContext) -> Contents:
     return Contents(tokens, weight, Subwords(ngrams, min_n, max_n))
 
 
-def _tensor(
+def _read_tensor(
     file: Any, name: str, dtype: torch.dtype | None, ndim: int
 ) -> torch.Tensor:
     """A tensor of this type or, given None, of any floating-point one."""

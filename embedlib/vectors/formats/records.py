@@ -120,7 +120,7 @@ def find_delimiter(texts: Iterable[str], times: int = 1) -> str:
     return max("\t;, ", key=votes.count) if votes else " "
 
 
-def numbers_columns(cells: list[str]) -> bool:
+def is_column_numbers(cells: list[str]) -> bool:
     """Whether a row is the 0, 1, 2 that pandas puts above unnamed columns."""
     return len(cells) > 1 and cells == list(map(str, range(len(cells))))
 

@@ -123,8 +123,8 @@ def _add_rows(
     batch: list[Line], layout: Layout, collector: VectorCollector
 ) -> None:
     tokens, values = _parse_rows(batch, layout)
-    is_open = not batch[-1][1].endswith(("\n", "\r"))
-    if is_open and np.isfinite(values[-1]).all():
+    lacks_line_end = not batch[-1][1].endswith(("\n", "\r"))
+    if lacks_line_end and np.isfinite(values[-1]).all():
         last = layout.dialect.split(batch[-1])
         if _is_cut(last, layout):
             collector.context.fault(
@@ -139,7 +139,7 @@ def _add_rows(
         found = f"{len(cells)} value(s)"
         if len(cells) == layout.dim:
             found = shown(cells[np.isfinite(values[n]).argmin()])
-        if is_open and n == len(batch) - 1:
+        if lacks_line_end and n == len(batch) - 1:
             found += ", so the file seems truncated"
         elif number == layout.sample[0].line:
             header = layout.promised is None

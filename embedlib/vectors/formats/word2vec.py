@@ -36,8 +36,8 @@ def matches(stream: Stream) -> bool:
     values = b"".join(rows)
     if not _is_text(values):
         return True
-    # A few floats can be printable by chance: 3.3 is "33S@". Their size tells,
-    # and their last bytes, which are "8" to "F" at ordinary magnitudes.
+    # A few floats can be printable by chance: 3.3 is "33S@". Recognize them by
+    # each row's length, and by each float's last byte, usually "8" to "F".
     sized = all(len(row) == 4 * int(header[2]) for row in rows)
     ordinary = re.fullmatch(rb"(?s)(...[8-F])+", values)
     if sized and ordinary and not re.search(rb"\d[.,]\d", values):
@@ -75,8 +75,8 @@ def _read_rows(
 ) -> None:
     size = 4 * collector.dim
     head = stream.peek(size + 2**16)
-    # Writers end every row with a line feed, or none. Holding all rows to the
-    # first one's way catches a row that starts in the wrong place.
+    # Either every row ends with a line feed, or none does. Requiring all to
+    # end like the first catches a row that starts in the wrong place.
     gap = b"\n" if head[head.find(b" ") + size + 1 :][:1] == b"\n" else b""
     # The second branch takes all that follows the last whole row.
     find_rows = re.compile(
