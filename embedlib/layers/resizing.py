@@ -1,5 +1,6 @@
 """Change the number of rows of a parameter that an optimizer may hold."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -30,21 +31,23 @@ def forget_old_shape(weight: Tensor, axis: int) -> None:
     """Drop a resized parameter's gradient, and any optimizer's averages."""
     weight.grad = None
     vars(weight)["resized_axis"] = axis
-    _register_step_hook()
+    hook_every_optimizer(_drop_outdated_state)
 
 
 @cache
-def _register_step_hook() -> None:
-    """Hook every optimizer, once, because a layer cannot see its own.
+def hook_every_optimizer(hook: Callable[..., None]) -> None:
+    """Run a hook before every optimizer's step, and register it only once.
 
-    Otherwise fused Adam would step with averages of the old shape, and raise
-    no error. The hook touches only the state of resized parameters.
+    The hook must be global, because a layer cannot see its own optimizer.
     """
-    register_optimizer_step_pre_hook(_drop_outdated_state)
+    register_optimizer_step_pre_hook(hook)
 
 
 def _drop_outdated_state(optimizer: Optimizer, *_: Any) -> None:
-    """Restart averages, such as Adam's, that have a parameter's old shape."""
+    """Restart averages, such as Adam's, that have a parameter's old shape.
+
+    Otherwise fused Adam would step with them, and raise no error.
+    """
     for weight in [p for p in optimizer.state if hasattr(p, "resized_axis")]:
         axis = vars(weight)["resized_axis"]
         state = filter(torch.is_tensor, optimizer.state[weight].values())

@@ -5,15 +5,15 @@ to load and missing from some builds of PyTorch.
 """
 
 import math
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook
+from torch.optim.optimizer import Optimizer
 from torch.utils.checkpoint import checkpoint
 
+from embedlib.layers.resizing import hook_every_optimizer
 from embedlib.layers.tables import require_dense_table
 from embedlib.layers.token import TokenEmbedding
 
@@ -80,13 +80,7 @@ def shard_vocabulary(embedding: TokenEmbedding, mesh: "DeviceMesh") -> None:
     embedding.weight = nn.Parameter(sharded, whole.requires_grad)
     embedding.__class__ = ShardedEmbedding
     vars(whole)["was_sharded"] = True
-    _register_step_hook()
-
-
-@cache
-def _register_step_hook() -> None:
-    """Hook every optimizer, once, because a layer cannot see its own."""
-    register_optimizer_step_pre_hook(_refuse_whole_table)
+    hook_every_optimizer(_refuse_whole_table)
 
 
 def _refuse_whole_table(optimizer: Optimizer, *_: Any) -> None:
