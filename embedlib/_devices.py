@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from embedlib._values import is_meta_or_fake, is_recorded
+from embedlib._values import is_meta_or_fake, is_recording
 
 
 @contextmanager
@@ -40,13 +40,13 @@ def constant(
     values: tuple[float, ...], like: Tensor, dtype: torch.dtype
 ) -> Tensor:
     """Make a tensor on the device of ``like``, and cache the copy to a GPU."""
-    if is_recorded() or like.is_cpu or is_meta_or_fake(like):
+    if is_recording() or like.is_cpu or is_meta_or_fake(like):
         return like.new_tensor(values, dtype=dtype)
-    return _copied(values, like.device, dtype)
+    return _cached_constant(values, like.device, dtype)
 
 
 @lru_cache(maxsize=64)
-def _copied(
+def _cached_constant(
     values: tuple[float, ...], device: torch.device, dtype: torch.dtype
 ) -> Tensor:
     with torch.inference_mode(False):  # it may be used in training later

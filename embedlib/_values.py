@@ -36,7 +36,7 @@ def is_zero_on_cpu(table: Tensor, row: int) -> bool:
     return visible and column_ranges(table[row, :, None]) == [(0, 0)]
 
 
-def is_recorded() -> bool:
+def is_recording() -> bool:
     """Whether a graph is being recorded, rather than run."""
     return torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
 
@@ -48,7 +48,7 @@ def is_meta_or_fake(tensor: Tensor) -> bool:
 
 def _is_readable(tensor: Any) -> bool:
     is_tensor = isinstance(tensor, Tensor)  # torch.fx passes a Proxy
-    return not is_recorded() and is_tensor and not hasattr(tensor, "to_local")
+    return not is_recording() and is_tensor and not hasattr(tensor, "to_local")
 
 
 class _Ranges(torch.autograd.Function):

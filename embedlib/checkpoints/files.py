@@ -113,10 +113,10 @@ class Checkpoint:
         """Return one of these keys for each stored tensor that they name."""
         if len(keys) < 2:
             return keys
-        return list({self._stored(key): key for key in keys}.values())
+        return list({self._locate(key): key for key in keys}.values())
 
     def shape(self, key: str) -> list[int]:
-        shard, stored = self._stored(key)
+        shard, stored = self._locate(key)
         return self._header(shard).shapes[stored]
 
     def tensor(self, *names: str) -> Tensor:
@@ -130,7 +130,7 @@ class Checkpoint:
 
     def read(self, key: str) -> Tensor:
         """Read the tensor with exactly this key, as float32."""
-        shard, key = self._stored(key)
+        shard, key = self._locate(key)
         stored = read_tensor(self.source.tensor_file(shard, key), key)
         if not stored.is_floating_point() or stored.element_size() < 2:
             raise ValueError(
@@ -163,7 +163,7 @@ class Checkpoint:
             raise ValueError(f"{name} of {self.name} lacks its weight_map.")
         return shards
 
-    def _stored(self, key: str) -> tuple[str, str]:
+    def _locate(self, key: str) -> tuple[str, str]:
         """Return the file that has a tensor, and its key there."""
         shard = self.shards[key]
         stored = self._header(shard).stored_as().get(key)

@@ -128,7 +128,7 @@ def load_attention_positions(
     with torch.device("meta"):
         built = build(checkpoint)
     if isinstance(built, nn.Module):  # all layers are alike
-        built = [built] * _depth(checkpoint, layer)
+        built = [built] * _count_layers(checkpoint, layer)
     if layer is None:
         kinds = list(map(repr, built))
         other = [n for n, kind in enumerate(kinds) if kind != kinds[0]]
@@ -164,7 +164,7 @@ def _open_token_model(
     return checkpoint
 
 
-def _depth(checkpoint: Checkpoint, layer: int | None) -> int:
+def _count_layers(checkpoint: Checkpoint, layer: int | None) -> int:
     """Return the number of layers, or just enough if the config lacks it."""
     for name in ("num_hidden_layers", "num_layers", "n_layer"):
         if checkpoint.config.get(name):

@@ -22,16 +22,16 @@ def speller(spec: TokenizerJson, tokens: Collection[str]) -> Speller:
     text: Speller = _from_bytes if as_bytes else str
     prefix, suffix = affixes(spec)
     if suffix:
-        return lambda token: text(_before(suffix, token))
+        return lambda token: text(_before_suffix(suffix, token))
     if prefix:
-        return lambda token: text(_unless(prefix, token))
+        return lambda token: text(_unless_prefixed(prefix, token))
     if as_bytes:
         return _byte_level
     for step in declared:
         if step["type"] == "Metaspace":
-            return partial(_after, step.get("replacement", "▁"))
+            return partial(_after_prefix, step.get("replacement", "▁"))
         if step["type"] == "Replace" and step["pattern"] == {"String": " "}:
-            return partial(_after, step["content"])
+            return partial(_after_prefix, step["content"])
     is_word_level = (spec.get("model") or {}).get("type") == "WordLevel"
     return str if is_word_level else _infer_speller(tokens)
 
@@ -44,15 +44,15 @@ def is_word(text: str) -> bool:
 def _infer_speller(tokens: Collection[str]) -> Speller:
     """Infer the scheme from the mark that the most tokens have."""
     marks: dict[str, Speller] = {
-        "##": partial(_unless, "##"),
+        "##": partial(_unless_prefixed, "##"),
         "Ġ": _byte_level,
-        "▁": partial(_after, "▁"),
-        "</w>": partial(_before, "</w>"),
+        "▁": partial(_after_prefix, "▁"),
+        "</w>": partial(_before_suffix, "</w>"),
         "@@": str,  # it ends every piece but the last, and is no letter
     }
     mark = max(marks, key=lambda mark: sum(mark in t for t in tokens))
     if mark == "</w>" and "Ġ</w>" in tokens:  # CLIP's are bytes as well
-        return lambda token: _from_bytes(_before(mark, token))
+        return lambda token: _from_bytes(_before_suffix(mark, token))
     return marks[mark]
 
 
@@ -64,16 +64,16 @@ def _from_bytes(token: str) -> str:
 
 
 def _byte_level(token: str) -> str:
-    return _after(" ", _from_bytes(token))
+    return _after_prefix(" ", _from_bytes(token))
 
 
-def _after(mark: str, token: str) -> str:
+def _after_prefix(mark: str, token: str) -> str:
     return token.removeprefix(mark) if token.startswith(mark) else ""
 
 
-def _before(mark: str, token: str) -> str:
+def _before_suffix(mark: str, token: str) -> str:
     return token.removesuffix(mark) if token.endswith(mark) else ""
 
 
-def _unless(mark: str, token: str) -> str:
+def _unless_prefixed(mark: str, token: str) -> str:
     return "" if token.startswith(mark) else token

@@ -16,7 +16,7 @@ from embedlib.positions.scaling import adjusted_for_length, scaled_frequencies
 Layout = Literal["half", "interleaved"]
 
 
-def _setting(name: str) -> Any:
+def _read_only(name: str) -> Any:
     """Make a read-only property for the attribute ``_name``."""
 
     def read(layer: nn.Module) -> Any:
@@ -74,12 +74,12 @@ class RotaryPositions(nn.Module):
                 [0.5400, 0.8400]])
     """
 
-    head_dim = _setting("head_dim")
-    base = _setting("base")
-    layout = _setting("layout")
-    scaling = _setting("scaling")
-    rotary_dim = _setting("rotary_dim")
-    frequencies = _setting("frequencies")
+    head_dim = _read_only("head_dim")
+    base = _read_only("base")
+    layout = _read_only("layout")
+    scaling = _read_only("scaling")
+    rotary_dim = _read_only("rotary_dim")
+    frequencies = _read_only("frequencies")
     __setstate__ = restore_rotary_positions
 
     def __init__(
