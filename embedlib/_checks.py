@@ -55,7 +55,7 @@ def checked_strings(items: Iterable[str], name: str) -> Iterator[str]:
 
 def require_indices(indices: Tensor, name: str) -> None:
     """Refuse anything that cannot number the rows of a table."""
-    if isinstance(indices, torch.fx.Proxy):  # it has no type yet
+    if isinstance(indices, torch.fx.Proxy):  # being traced: it has no dtype
         return
     if not isinstance(indices, Tensor):
         raise TypeError(

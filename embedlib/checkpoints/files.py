@@ -145,9 +145,9 @@ class Checkpoint:
         """The file that holds each tensor."""
         chosen = self.config.get("transformers_weights")
         names = [chosen] if chosen else _WEIGHTS
-        # With no network, a cached index must not wait for the single file.
-        at_hand = filter(self.source.can_tell, names)
-        name = next(filter(self.source.has, chain(at_hand, names)), None)
+        # In an outage, try cached names first: the others wait for retries.
+        known = filter(self.source.can_tell, names)
+        name = next(filter(self.source.has, chain(known, names)), None)
         if name is None and any(map(self.source.has, _PICKLES)):
             raise ValueError(
                 f"{self.name} has only pickled weights (pytorch_model.bin), "

@@ -6,7 +6,7 @@ from embedlib.checkpoints.weights import Header, local_header
 
 
 class Folder:
-    """Has the methods of :class:`Hub`, and always has an answer."""
+    """A local folder, with the same methods as :class:`Hub`."""
 
     commit = None
 

@@ -161,7 +161,7 @@ class Hub:
     def _remote_weights(self, name: str) -> RemoteWeights | None:
         """Return a file to read in ranges, or None if it is cached whole."""
         etag = "" if self._in_cache(name) else self._etag(name)
-        blobs = self._snapshot.parents[1] / "blobs"  # of every commit
+        blobs = self._snapshot.parents[1] / "blobs"  # shared by all commits
         if not etag or (blobs / etag).is_file():
             return None
         return RemoteWeights(

@@ -25,7 +25,7 @@ def settings(checkpoint: Checkpoint, **aliases: str) -> dict[str, Any]:
             f"{checkpoint.name} has rope_parameters for each kind of layer, "
             "which its family does not take."
         )
-    if config.get(TRAINED_LENGTH):  # only here does the top level win
+    if config.get(TRAINED_LENGTH):  # this one overrides the nested value
         rope = rope | {TRAINED_LENGTH: config[TRAINED_LENGTH]}
     return {"rope_theta": 10_000.0, **top, **rope}
 

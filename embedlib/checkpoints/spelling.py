@@ -48,7 +48,7 @@ def _infer_speller(tokens: Collection[str]) -> Speller:
         "Ġ": _byte_level,
         "▁": partial(_after_prefix, "▁"),
         "</w>": partial(_before_suffix, "</w>"),
-        "@@": str,  # it ends every piece but the last, and is no letter
+        "@@": str,  # pieces end in "@@", so is_word refuses them
     }
     mark = max(marks, key=lambda mark: sum(mark in t for t in tokens))
     if mark == "</w>" and "Ġ</w>" in tokens:  # CLIP's are bytes as well

@@ -93,7 +93,7 @@ def _read_lines(path: Path) -> list[str]:
         text = path.read_text(encoding="utf-8-sig").rstrip(" \n")
     except UnicodeError as error:
         raise ValueError(f"{path} is not UTF-8 ({error}).") from error
-    lines = text.split("\n") if text else []  # a token may be U+2028
+    lines = text.split("\n") if text else []  # splitlines cuts at U+2028 too
     return [line.rstrip(" ") or line for line in lines]
 
 

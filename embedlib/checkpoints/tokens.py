@@ -83,7 +83,7 @@ class Tokens:
         for row, token in sorted(self.by_id.items()):
             word = token.strip() if row in self.added else spell(token)
             if is_word(word) and not self.added.get(row):
-                words[word] = row  # of two, a tokenizer gives the later
+                words[word] = row  # the later ID wins, as in a tokenizer
         return dict(sorted(words.items(), key=lambda pair: pair[1]))
 
 

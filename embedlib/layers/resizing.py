@@ -21,7 +21,7 @@ def resize_in_place(weight: Tensor, rows: int) -> None:
     old = weight.detach()
     extra = old.mean(dim=0).expand(max(rows - len(old), 0), *old.shape[1:])
     values = torch.cat([old[:rows], extra])
-    # Autograd remembers a parameter's shape until its dtype changes.
+    # Change the dtype for a moment, which makes autograd forget the old shape.
     weight.data = values.new_empty(0, dtype=torch.complex64)
     weight.data = values
     forget_old_shape(weight, axis=0)
@@ -46,7 +46,8 @@ def hook_every_optimizer(hook: Callable[..., None]) -> None:
 def _drop_outdated_state(optimizer: Optimizer, *_: Any) -> None:
     """Restart averages, such as Adam's, that have a parameter's old shape.
 
-    Otherwise fused Adam would step with them, and raise no error.
+    Otherwise fused Adam would step with them, and raise no error. Only the
+    state of resized parameters is touched.
     """
     for weight in [p for p in optimizer.state if hasattr(p, "resized_axis")]:
         axis = vars(weight)["resized_axis"]
