@@ -52,19 +52,13 @@ def in_batches(
 ) -> Iterator[pa.RecordBatch]:
     rows = iter(rows)
     while some := list(islice(rows, ROWS_AT_ONCE)):
-        columns = [
-            pa.array([row.get(field.name) for row in some], field.type)
-            for field in schema
-        ]
-        yield pa.record_batch(columns, schema=schema)
+        yield pa.RecordBatch.from_pylist(some, schema=schema)
 
 
 def with_vectors(batch: pa.RecordBatch, vectors: Tensor) -> pa.RecordBatch:
-    dimensions = vectors.shape[1]
     values = vectors.numpy().ravel()
-    column = pa.FixedSizeListArray.from_arrays(values, dimensions)
-    schema = table_schema(dimensions)
-    return pa.record_batch([*batch.columns, column], schema=schema)
+    column = pa.FixedSizeListArray.from_arrays(values, vectors.shape[1])
+    return batch.append_column("vector", column)
 
 
 @contextmanager
