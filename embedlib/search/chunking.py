@@ -40,8 +40,9 @@ def _shorten(
 ) -> tuple[str, list[int]]:
     """Cut at a boundary, and count again: a cut can change the tokens."""
     while len(chunk) > 1:
-        limit = starts[size] if len(starts) > size else len(chunk)
-        limit = max(1, min(limit, len(chunk) - (len(starts) > size)))
+        limit = len(chunk)
+        if len(starts) > size:
+            limit = max(1, min(starts[size], len(chunk) - 1))
         chunk = chunk[: max(_boundaries(chunk, limit // 2, limit) or [limit])]
         starts = tokenize(chunk)
         if len(starts) <= size:

@@ -67,9 +67,8 @@ class TextIndex:
     ) -> None:
         if chunk_size is not None:
             require_positive(chunk_size=chunk_size)
-        self._store = import_extra("embedlib.search.store", "search").Store(
-            folder
-        )
+        store = import_extra("embedlib.search.store", "search")
+        self._store = store.Store(folder)
         settings = self._store.open()
         self._model = None
         if encoder is not None:
@@ -273,11 +272,10 @@ class TextIndex:
             if method != "dense":
                 search = partial(self._store.matching, text, tags)
                 keyword = ranking.candidates(search, k, depth)
-            found = (
-                ranking.fuse(dense, keyword)
-                if method == "hybrid"
-                else dense + keyword
-            )
+            if method == "hybrid":
+                found = ranking.fuse(dense, keyword)
+            else:
+                found = dense if method == "dense" else keyword
             yield ranking.best_of_each(found, k)
 
 

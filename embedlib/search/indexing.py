@@ -69,7 +69,6 @@ def _embed(
     with progress_bar(True, "embedding", total=total, unit=" chunks") as bar:
         for batch in batches:
             texts = batch["text"].to_pylist()
-            yield rows.with_vectors(
-                batch, fingerprint.embed(model, texts, "document")
-            )
+            vectors = fingerprint.embed(model, texts, "document")
+            yield rows.with_vectors(batch, vectors)
             bar.update(len(texts))

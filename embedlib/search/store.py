@@ -80,9 +80,8 @@ class Store:
             self._index_keywords()
             these = col("id").isin(list(counts))
             merge = self.table.merge_insert(["id", "chunk"])
-            merge = (
-                merge.when_matched_update_all().when_not_matched_insert_all()
-            )
+            merge = merge.when_matched_update_all()
+            merge = merge.when_not_matched_insert_all()
             # A document that shrinks has rows left over. A merge can delete
             # them, but it then holds the whole table in memory. Under a lock
             # it is safe to find them first, and overwrite them with blanks.
