@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-Tokenize = Callable[[str], list[int]]  # gives the character where each starts
+TokenStarts = Callable[[str], list[int]]  # where each token of a text starts
 
 CHARACTERS_PER_TOKEN = 8  # more than ordinary text has in any language
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s+|[。！？][」』）]*|\n\s*")
@@ -11,7 +11,10 @@ _WORD_END = re.compile(r"\s+|[、，]")
 
 
 def chunk_text(
-    text: str, tokenize: Tokenize, size: int, max_characters: int | None = None
+    text: str,
+    token_starts: TokenStarts,
+    size: int,
+    max_characters: int | None = None,
 ) -> Iterator[str]:
     """Yield chunks of at most ``size`` tokens that together cover the text.
 
@@ -24,10 +27,10 @@ def chunk_text(
     start = 0
     while start < len(text):
         chunk = text[start : start + window]
-        starts = tokenize(chunk)
+        starts = token_starts(chunk)
         is_last = start + window >= len(text) and len(starts) <= size
         if not is_last:
-            chunk, starts = _shorten(chunk, starts, tokenize, size)
+            chunk, starts = _shorten(chunk, starts, token_starts, size)
         if chunk.strip():
             yield chunk
         if is_last:
@@ -36,7 +39,7 @@ def chunk_text(
 
 
 def _shorten(
-    chunk: str, starts: list[int], tokenize: Tokenize, size: int
+    chunk: str, starts: list[int], token_starts: TokenStarts, size: int
 ) -> tuple[str, list[int]]:
     """Cut at a boundary, and count again: a cut can change the tokens."""
     while len(chunk) > 1:
@@ -44,7 +47,7 @@ def _shorten(
         if len(starts) > size:
             limit = max(1, min(starts[size], len(chunk) - 1))
         chunk = chunk[: max(_boundaries(chunk, limit // 2, limit) or [limit])]
-        starts = tokenize(chunk)
+        starts = token_starts(chunk)
         if len(starts) <= size:
             break
     return chunk, starts

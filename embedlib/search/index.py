@@ -96,7 +96,7 @@ class TextIndex:
         return int(self._store.count())
 
     def __contains__(self, id: Id) -> bool:
-        return bool(self._store.holds(str(*read_ids([id]))))
+        return bool(self._store.contains(str(*read_ids([id]))))
 
     def __iter__(self) -> Iterator[Id]:
         yield from self._store.ids()
@@ -293,9 +293,11 @@ def _require_query(name: str, query: Any, model: TextModel | None) -> None:
             f"{name} has {len(query):,} characters, and the limit is {most:,}."
         )
     [query] = validate_texts([query])
-    if model and (n := len(model.tokenize(query))) > model.max_tokens("query"):
+    if model is None:
+        return
+    count, limit = len(model.token_starts(query)), model.max_tokens("query")
+    if count > limit:
         raise ValueError(
-            f"{name} has {n} tokens, but the encoder reads only "
-            f"{model.max_tokens('query'):.0f}. Shorten it, or search with "
-            'method="keyword".'
+            f"{name} has {count} tokens, but the encoder reads only "
+            f'{limit:.0f}. Shorten it, or search with method="keyword".'
         )

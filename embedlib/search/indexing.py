@@ -47,14 +47,14 @@ def _chunk(
 ) -> Iterator[dict[str, Any]]:
     """Yield each chunk's row, and record each document in ``counts``."""
     size = int(max(1, min(size, model.max_tokens("document"))))
-    characters = model.max_characters("document")
+    window = model.max_characters("document")
     for document in documents:
         if str(document.id) in counts:
             raise ValueError(
                 f"the ID {document.id!r} comes twice, so one text would be "
                 "lost. Give each text its own ID."
             )
-        chunks = chunk_text(document.text, model.tokenize, size, characters)
+        chunks = chunk_text(document.text, model.token_starts, size, window)
         made = rows.chunk_rows(document, chunks)
         counts[str(document.id)] = len(made)
         yield from made

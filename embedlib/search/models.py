@@ -69,7 +69,7 @@ class TextModel:
             )
         return rows
 
-    def tokenize(self, text: str) -> list[int]:
+    def token_starts(self, text: str) -> list[int]:
         """Return the character at which each token of a text starts."""
         return self._tokenizer.token_starts(text)
 
@@ -83,8 +83,9 @@ class TextModel:
         else:
             limit = self.encoder.max_seq_length - self._special_tokens
         prefix = self.prefixes[side]
-        # Where a prefix meets the text, the tokens may differ from their own.
-        return float(limit - (len(self.tokenize(prefix)) + 2 if prefix else 0))
+        if prefix:  # joining it to a text may add tokens, so leave two spare
+            limit -= len(self.token_starts(prefix)) + 2
+        return float(limit)
 
     def max_characters(self, side: Side) -> int | None:
         """Count the characters that are read, if the encoder limits them."""
@@ -102,7 +103,7 @@ class TextModel:
     def _special_tokens(self) -> int:
         """Count the tokens, such as [CLS], that the model adds to a text."""
         batch = self.encoder.preprocess(["a"], prompt="")
-        return int(batch["input_ids"].numel()) - len(self.tokenize("a"))
+        return int(batch["input_ids"].numel()) - len(self.token_starts("a"))
 
     def _own_prefix(self, side: Side) -> str:
         names = [*_PROMPT_NAMES[side], self.encoder.default_prompt_name]

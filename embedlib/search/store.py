@@ -31,7 +31,7 @@ FORMAT = "embedlib.text_index"
 VERSION = 1
 ROWS_IN_A_FILE = 16_384  # compaction leaves a file of this size as it is
 SPARE_FILES = 32
-_FOUND = ["id", "id_is_integer", "chunk", "text", "metadata"]
+_HIT_COLUMNS = ["id", "id_is_integer", "chunk", "text", "metadata"]
 
 
 class Store:
@@ -78,7 +78,7 @@ class Store:
         """Write documents, given how many rows each ID now has."""
         with self._lock():
             self._index_keywords()
-            these = col("id").isin(list(counts))
+            has_id = col("id").isin(list(counts))
             merge = self.table.merge_insert(["id", "chunk"])
             merge = merge.when_matched_update_all()
             merge = merge.when_not_matched_insert_all()
@@ -87,9 +87,9 @@ class Store:
             # it is safe to find them first, and overwrite them with blanks.
             blanks = []
             if self._is_local:
-                blanks = self._blank_rows(these, counts)
+                blanks = self._blank_rows(has_id, counts)
             else:
-                merge = merge.when_not_matched_by_source_delete(these)
+                merge = merge.when_not_matched_by_source_delete(has_id)
             batches = chain(rows, in_batches(blanks, rows.schema))
             merge.execute(
                 pa.RecordBatchReader.from_batches(rows.schema, batches)
@@ -105,7 +105,7 @@ class Store:
     def count(self) -> int:
         return int(self.table.count_rows("chunk = 0"))
 
-    def holds(self, id: str) -> bool:
+    def contains(self, id: str) -> bool:
         query = self.table.search().where(col("id") == id).select(["id"])
         return bool(query.limit(1).to_list())
 
@@ -125,7 +125,7 @@ class Store:
         query = self.table.search(vector.numpy(), vector_column_name="vector")
         # With a quantized index, refining makes the scores exact.
         query = query.distance_type("dot").refine_factor(1)
-        rows = _run(query.select([*_FOUND, "_distance"]), tags, limit)
+        rows = _run(query.select([*_HIT_COLUMNS, "_distance"]), tags, limit)
         return [row | {"score": 1 - row["_distance"]} for row in rows]
 
     def matching(self, text: str, tags: list[str], limit: int) -> list[Any]:
@@ -134,7 +134,7 @@ class Store:
             return []
         # In a plain string, LanceDB would read quotes as a phrase.
         query = self.table.search(MatchQuery(text, "text"))
-        rows = _run(query.select([*_FOUND, "_score"]), tags, limit)
+        rows = _run(query.select([*_HIT_COLUMNS, "_score"]), tags, limit)
         return [row | {"score": row["_score"]} for row in rows]
 
     def _first_chunks(self, *columns: str) -> Iterator[dict[str, Any]]:
@@ -177,8 +177,8 @@ class Store:
             config = FTS(base_tokenizer="icu", max_token_length=None)
             self.table.create_index("text", config=config)
 
-    def _blank_rows(self, these: Any, counts: dict[str, int]) -> list[Any]:
-        query = self.table.search().where(these & (col("chunk") > 0))
+    def _blank_rows(self, has_id: Any, counts: dict[str, int]) -> list[Any]:
+        query = self.table.search().where(has_id & (col("chunk") > 0))
         vector = [0.0] * self.table.schema.field("vector").type.list_size
         return [
             row | {"text": "", "vector": vector}

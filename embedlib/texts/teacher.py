@@ -22,7 +22,7 @@ class Teacher:
 
     Attributes:
         tokenizer: The model's tokenizer, as the student uses it.
-        known: How many token IDs the model has an embedding for. Some
+        vocab_size: How many token IDs the model has an embedding for. Some
             tokenizers have more, such as a placeholder for an image.
     """
 
@@ -44,8 +44,8 @@ class Teacher:
         self.model = model
         self.tokenizer = BatchTokenizer(from_tokenizer(model.tokenizer))
         config = model.transformers_model.config.get_text_config()
-        self.known: int = min(self.tokenizer.size, config.vocab_size)
-        self._word, self._position = self._find_placeholder()
+        self.vocab_size: int = min(self.tokenizer.size, config.vocab_size)
+        self._placeholder, self._position = self._find_placeholder()
 
     def read_tokens(self, texts: list[str]) -> dict[str, Tensor]:
         """Map each text to the known tokens that the model reads of it.
@@ -54,14 +54,15 @@ class Teacher:
         with no such token, or that the model cannot encode, are left out.
         """
         tokenizer = BatchTokenizer(self.tokenizer.spec, skip_unknown=False)
-        room = self.model.max_seq_length - self._length(self._word) + 1
+        overhead = self._input_length(self._placeholder) - 1
+        room = self.model.max_seq_length - overhead
         is_left = self.model.tokenizer.truncation_side == "left"
         bags = {}
         for text in texts:
             ids = tokenizer([text])[0].tolist()
             ids = ids[-room:] if is_left else ids[:room]
             ids = [n for n in ids if n != self.tokenizer.skipped_id]
-            if ids and max(ids) < self.known:
+            if ids and max(ids) < self.vocab_size:
                 bags[text] = torch.tensor(ids)
         return bags
 
@@ -70,12 +71,12 @@ class Teacher:
         to_device = import_extra("sentence_transformers.util").batch_to_device
 
         def embed(ids: Tensor) -> Any:
-            batch = self._preprocess([self._word] * len(ids))
+            batch = self._preprocess([self._placeholder] * len(ids))
             batch["input_ids"].view(len(ids), -1)[:, self._position] = ids
             output = self.model(to_device(batch, self.model.device))
             return output["sentence_embedding"]
 
-        return self._in_batches(embed, torch.arange(self.known), "tokens")
+        return self._in_batches(embed, torch.arange(self.vocab_size), "tokens")
 
     def embed_texts(self, texts: list[str]) -> Tensor:
         """Return ``[N, D]``. Batches are sorted by length, to save padding."""
@@ -108,12 +109,12 @@ class Teacher:
         The model surrounds a text with special tokens, a prompt or a chat
         template. Where the inputs for two words differ is where the text goes.
         """
-        sample = range(0, self.known, 1 + self.known // 500)
+        sample = range(0, self.vocab_size, 1 + self.vocab_size // 500)
         texts = self.model.tokenizer.batch_decode([[n] for n in sample])
         words = [text.strip() for text in texts if text.strip().isalnum()]
-        words.sort(key=self._length)
+        words.sort(key=self._input_length)
         for word in words[1:]:
-            if self._length(word) > self._length(words[0]):
+            if self._input_length(word) > self._input_length(words[0]):
                 break
             a, b = self._preprocess([words[0], word])["input_ids"].view(2, -1)
             if len(positions := (a != b).nonzero()) == 1:
@@ -129,7 +130,7 @@ class Teacher:
         prompt = self.model.prompts.get(self.model.default_prompt_name)
         return self.model.preprocess(texts, prompt=prompt)
 
-    def _length(self, text: str) -> int:
+    def _input_length(self, text: str) -> int:
         """Count the tokens of the model's input for a text, without pads."""
         batch = self._preprocess([text])
         everything = torch.ones_like(batch["input_ids"])

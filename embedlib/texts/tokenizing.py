@@ -109,7 +109,8 @@ class BatchTokenizer:
         if self._fast_backend:
             flat, bounds = self._fast_backend.tokenize(texts)
             for n, (start, end) in enumerate(pairwise(bounds)):
-                if self._spells(ids := flat[start:end].tolist(), texts[n]):
+                ids = flat[start:end].tolist()
+                if self._covers_text(ids, texts[n]):
                     found[n] = ids
         rest = {n: text for n, text in enumerate(texts) if n not in found}
         backend = self._backend
@@ -118,7 +119,7 @@ class BatchTokenizer:
         found.update(zip(rest, (each.ids for each in encodings), strict=True))
         return [found[n] for n in range(len(texts))]
 
-    def _spells(self, ids: list[int], text: str) -> bool:
+    def _covers_text(self, ids: list[int], text: str) -> bool:
         """Whether the IDs cover every letter, so that no token was left out.
 
         Only ASCII can be counted, because normalizing lengthens other text.
