@@ -11,8 +11,8 @@ from torch import Tensor
 
 from embedlib.search.models import Side, TextModel
 
-# The first is short, so that a prefix changes it greatly, and so that it adds
-# little to the cost of each batch, with which it is embedded again.
+# The first is embedded again with every batch, to notice a changed encoder. It
+# is short, so that it costs little and a prefix changes its embedding greatly.
 PROBES = [
     "What is the time?",
     "The committee met on Tuesday to discuss next year's budget of $4,500.",

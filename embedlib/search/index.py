@@ -246,7 +246,7 @@ class TextIndex:
     def _search(
         self, queries: dict[str, str], k: int, where: Any, method: str
     ) -> Iterator[list[ranking.Row]]:
-        """Yield the best chunks for each query. Their keys are for errors."""
+        """Yield each query's best chunks. Errors name a query by its key."""
         require_positive(k=k)
         if method not in METHODS:
             raise ValueError(

@@ -49,8 +49,8 @@ def fuse(dense: list[Row], keyword: list[Row]) -> list[Row]:
     """
     fused: dict[tuple[str, int], Row] = {}
     for rows, weight in [(dense, DENSE_WEIGHT), (keyword, 1 - DENSE_WEIGHT)]:
-        # A chunk that a search left out gets 0, and so does the last that it
-        # kept, unless the keyword search had room for all of its matches.
+        # A search's lowest score becomes 0, as for a chunk that it left out.
+        # But a keyword search that returned every match is scaled from 0.
         low = min((row["score"] for row in rows), default=0.0)
         if rows is keyword and len(rows) < MIN_DEPTH:
             low = 0.0

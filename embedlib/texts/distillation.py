@@ -20,7 +20,8 @@ from embedlib.vectors.geometry import principal_axes
 SMOOTHING = 3e-4  # the frequency at which a token's weight is halved
 PRIOR = 20_000  # Zipf's law counts as this many tokens of text
 EPOCHS, BATCH_SIZE = 3, 256
-# Spare tokens and other scripts' letters, which come first in BERT's order.
+# Tokens whose IDs say nothing about their frequency. BERT lists its spare
+# tokens and non-ASCII letters before its common words.
 _UNRANKED = re.compile(r"\[\w+\]|<\w+>|[^\x00-\x7f]")
 
 

@@ -52,7 +52,8 @@ def write_folder(
     from safetensors.torch import save
 
     if tokenizer.skipped_id is not None:
-        rows[tokenizer.skipped_id] = 0  # sentence-transformers counts it
+        # sentence-transformers does not skip the unknown token, so zero it.
+        rows[tokenizer.skipped_id] = 0
     if not (finite := rows.isfinite().all(dim=1)).all():
         raise ValueError(f"row {int(finite.byte().argmin())} is not finite.")
     choose_prompt(prompts, default_prompt_name)  # raises if they are invalid

@@ -34,7 +34,7 @@ def as_table(table: Any, size: int) -> nn.Module:
             f"the tokenizer has {size} IDs, but the embedding matrix has "
             f"{count} rows."
         )
-    with checked_inference(table, size):
+    with checked_inference(table, size):  # entering the block runs the check
         return table
 
 
@@ -42,7 +42,7 @@ def as_table(table: Any, size: int) -> nn.Module:
 def checked_inference(table: nn.Module, size: int) -> Iterator[int]:
     """Use a table in eval mode and without gradients, and yield its dimension.
 
-    It is checked each time, because training can make it unfit.
+    It is checked each time, because training can make it depend on position.
     """
     with torch.no_grad(), plain_torch(table_device(table)), eval_mode(table):
         yield _probe(table, size)

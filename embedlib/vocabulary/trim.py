@@ -95,8 +95,8 @@ def _required_ids(model: Any, size: int) -> set[int]:
     """Collect the IDs that the model's own code and settings refer to."""
     rows = set(named_ids(model))
     for module in model.modules():
-        # A layer of positions may count from the pad's ID, as RoBERTa's does.
-        # Keeping all the IDs below it keeps that ID as it is.
+        # Some models, such as RoBERTa, number positions from the pad's ID.
+        # Keep every ID below it, so that the pad's ID does not change.
         is_layer = next(module.children(), None) is None
         if is_layer and getattr(module, "num_embeddings", None) != size:
             rows.update(range(getattr(module, "padding_idx", None) or 0))
@@ -119,7 +119,7 @@ def _samples(
 
 
 def _encode(tokenizer: Any, texts: list[str]) -> list[list[int]]:
-    tokenizer = copy.deepcopy(tokenizer)  # a call resets its truncation
+    tokenizer = copy.deepcopy(tokenizer)  # calling it resets its truncation
     ids = []
     with progress_bar(True, "tokenizing", total=len(texts)) as bar:
         for start in range(0, len(texts), TEXTS_AT_ONCE):
