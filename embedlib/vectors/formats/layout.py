@@ -75,11 +75,28 @@ def _find_count(
         if header is not False and (found := re.fullmatch(COUNT_LINE, text)):
             count, dim = map(int, found.groups())
             # pandas writes " 0 1" above two columns.
-            if not (text[0].isspace() and dim == count + 1):
+            is_names = text[0].isspace() and dim == count + 1
+            is_row = top > 1 and _is_one_column(head[top:], dim, header)
+            if not (is_names or is_row):
                 return top, count, dim
         if not _is_prose(text):
             break
     return 0, None, 0
+
+
+def _is_one_column(below: list[Line], dim: int, header: bool | None) -> bool:
+    """Whether two integers under a title are a token and its only value.
+
+    The title is then the column's name. They are word2vec's header only if the
+    rows below them have their ``dim`` values.
+    """
+    fits = _mostly(lambda line: 0 < dim <= len(_later_cells(line[1])), below)
+    if fits and dim == 1 and header is None:
+        raise VectorFileError(
+            "the first line may be a title above word2vec's header, or a "
+            "column's name. Delete a title, or else pass header=True."
+        )
+    return dim == 1 or not fits
 
 
 def _find_dialect(
@@ -251,8 +268,12 @@ def _count_values(row: Record) -> int:
 
 def _is_prose(text: str) -> bool:
     """Whether a line is mostly words. It may hold a year or a version."""
-    cells = re.split(r'[ \t;,"]+', text.strip(' \t\r\n;,"'))[1:]
-    return not _mostly(is_value, cells)
+    return not _mostly(is_value, _later_cells(text))
+
+
+def _later_cells(text: str) -> list[str]:
+    """Split a line at every kind of delimiter, and drop its first cell."""
+    return re.split(r'[ \t;,"]+', text.strip(' \t\r\n;,"'))[1:]
 
 
 def _mostly(test: Callable[[Any], object], items: Collection[Any]) -> bool:

@@ -1,6 +1,7 @@
 """Whatever pandas or gensim writes is read exactly, or refused with the argument to pass."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,20 @@ def test_what_pandas_writes(
         assert kind == "whole" or (numbered and label == "Wort") or bare_spaces or width == 1, error
         assert re.search("header|delimiter=|format=", str(error)), path.read_bytes()
         assert_exact(path, tokens, table, header=header, delimiter=style[0])
+
+
+@pytest.mark.parametrize("sep", "\t ")
+@pytest.mark.parametrize("first", [0, 1, 2, 3])
+@pytest.mark.parametrize("rows", [1, 2, 4])
+@pytest.mark.parametrize(("label", "column"), [(None, 0), (None, "d0"), ("word", "d0")])
+def test_a_first_row_of_two_integers_is_not_word2vecs_header(
+    tmp_path, sep, first, rows, label, column
+):
+    tokens, table = ["1", "11", "item 7", "cat"][:rows], np.array([[first], [2], [2], [5]])[:rows]
+    pd.DataFrame(table, pd.Index(tokens, name=label), [column]).to_csv(tmp_path / "frame", sep=sep)
+    assert_exact(tmp_path / "frame", tokens, table, header=True, delimiter=sep)
+    with suppress(VectorFileError):  # with no arguments it may be refused, but not misread
+        assert_exact(tmp_path / "frame", tokens, table)
 
 
 @pytest.mark.parametrize("sep", ",;\t ")
