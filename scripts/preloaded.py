@@ -1,12 +1,24 @@
-"""The imports that most chapters share. ``scripts.forking`` pays for them once.
-
-matplotlib, Plotly and ``embedlib`` are left to each chapter. The first two choose how to draw at
-the moment they are imported, so they must be imported inside a running kernel.
-"""
+"""The imports that most chapters share. ``scripts.forking`` pays for them once."""
 
 import gc
+import importlib
+import os
+import warnings
 
-import ipykernel.kernelapp  # noqa: F401
-import sentence_transformers  # noqa: F401  (with PyTorch, transformers, pandas and scikit-learn)
+MODULES = [
+    "ipykernel.kernelapp",
+    "matplotlib.pyplot",
+    "sentence_transformers",  # with PyTorch, transformers, pandas and scikit-learn
+    "transformers.models.bert.modeling_bert",
+    "gensim.models",
+    "embedlib.course",
+]
 
+# A kernel sets this as it starts, but matplotlib reads it on import.
+os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+gc.disable()
+warnings.filterwarnings("ignore", "IProgress not found")  # as setup() does
+for name in MODULES:
+    importlib.import_module(name)
 gc.freeze()  # the garbage collector would otherwise copy all of this memory into every kernel
+gc.enable()
