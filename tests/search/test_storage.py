@@ -5,11 +5,13 @@ import multiprocessing
 import os
 import random
 import signal
+import threading
 import time
 
 import lancedb
 import pytest
 from lancedb.index import IvfSq
+from tqdm import tqdm
 
 from embedlib import TextIndex
 from tests.search.shared import WORDS, contents, counting_encoder, found
@@ -21,6 +23,7 @@ IDS = range(1500)  # more than one batch of rows
 
 
 def keep_replacing(folder, started):
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a kill would leak
     index = TextIndex(folder, counting_encoder())
     while True:
         for text in ("dog " * 9, "cat"):
