@@ -94,7 +94,8 @@ def _is_one_column(below: list[Line], dim: int, header: bool | None) -> bool:
     if fits and dim == 1 and header is None:
         raise VectorFileError(
             "the first line may be a title above word2vec's header, or a "
-            "column's name. Delete a title, or else pass header=True."
+            "column's name. Pass header=True if it is a name, and delete the "
+            "line if it is a title."
         )
     return dim == 1 or not fits
 
