@@ -161,7 +161,7 @@ def _batches(
         # Matrix products are fastest on multiples of 8.
         shared = min(8 * max(1, round(draws / 8)), 4 * length)
         groups = order.view(-1, sharing)
-        for group in groups.tensor_split(-(-len(text) // size)):
+        for group in groups.tensor_split(math.ceil(len(text) / size)):
             noise = table.take(draw(len(table), len(group), shared))
             rows = group.flatten()
             yield _Batch(
